@@ -1,0 +1,47 @@
+"""The `benchive` and `collect` programs."""
+
+import importlib
+import pkgutil
+import sys
+
+import click
+
+from benchive.cli import commands
+from benchive.schema.errors import BenchiveError, no_match
+
+
+class Commands(click.Group):
+    """Finds each command in `commands/`, and loads only the one that is asked for."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        # A trailing underscore lets a module bear a keyword's name.
+        return sorted(found.name.rstrip("_") for found in pkgutil.iter_modules(commands.__path__))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        for found in pkgutil.iter_modules(commands.__path__):
+            if found.name.rstrip("_") == cmd_name:
+                module = importlib.import_module(f"{commands.__name__}.{found.name}")
+                command: click.Command = module.command
+                return command
+        raise no_match("command", cmd_name, self.list_commands(ctx))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="benchive")
+def benchive() -> None:
+    """Measure CPUs and GPUs, keep the evidence, and find out what changed.
+
+    Start with `benchive collect`, then `benchive show latest`.
+    """
+
+
+def main(args: list[str] | None = None) -> None:
+    try:
+        benchive(args, prog_name="benchive")
+    except BenchiveError as error:
+        click.echo(f"Error: {error}", err=True)
+        sys.exit(2)
+
+
+def collect() -> None:
+    main(["collect", *sys.argv[1:]])

@@ -1,0 +1,1 @@
+"""Measures this machine: fingerprint, suites, backends and the executor."""

@@ -1,0 +1,1 @@
+"""Records, their Arrow form, units and the benchmark catalogue."""
