@@ -1,0 +1,80 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from benchive.schema.products import device_kind, model_name, opencl_driver, vendor_name
+
+
+@pytest.mark.parametrize(
+    ("text", "vendor", "model", "kind"),
+    [
+        ("NVIDIA GeForce RTX 5060", "nvidia", "GeForce RTX 5060", "gpu"),
+        ("rtx 5060", "nvidia", "GeForce RTX 5060", "gpu"),
+        ("GeForce RTX 2080 Ti\0", "nvidia", "GeForce RTX 2080 Ti", "gpu"),
+        ("NVIDIA RTX 5880 Ada Generation", "nvidia", "RTX 5880 Ada Generation", "gpu"),
+        ("A100-SXM4-40GB", "nvidia", "A100-SXM4-40GB", "gpu"),
+        ("INTEL(R) XEON(R) PLATINUM 8568Y+", "intel", "Xeon Platinum 8568Y+", "cpu"),
+        ("Intel(R) Xeon(R) CPU E5-2670 0 @ 2.60GHz", "intel", "Xeon E5-2670", "cpu"),
+        ("cpu-alderlake-13th Gen Intel(R) Core(TM) i9-13900K", "intel", "Core i9-13900K", "cpu"),
+        ("cpu-skylake-avx512-AMD EPYC 7763 64-Core Processor", "amd", "EPYC 7763", "cpu"),
+        ("AMD A10-7850K APU with Radeon(TM) R7 Graphics ", "amd", "A10-7850K", "cpu"),
+        ("AMD Radeon RX 7900 XTX (RADV NAVI31)", "amd", "Radeon RX 7900 XTX", "gpu"),
+        ("gfx1012:xnack- (RX 5500XT)", "amd", "Radeon RX 5500 XT", "gpu"),
+        ("Apple M1 Pro", "apple", "M1 Pro", None),
+        ("Mali-T628", "arm", "Mali-T628", "gpu"),
+        ("pthread-POWER9, altivec supported", "ibm", "POWER9", "cpu"),
+    ],
+)
+def test_a_product_has_one_name(text, vendor, model, kind):
+    assert (vendor_name(text), model_name(text), device_kind(text)) == (vendor, model, kind)
+    assert model_name(model) == model
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        "Hawaii",
+        "AMD HAWAII (DRM 2.43.0, LLVM 3.7.0)",
+        "gfx906:sramecc+:xnack-",
+        "Graphics Device",
+        "pthread",
+        "pthread-ARMv7 Processor rev 3 (v7l)",
+        "llvmpipe (LLVM 20.1.2, 256 bits)",
+        "Intel(R) Gen9 HD Graphics NEO",
+        "Intel(R) Xeon(R) Processor",
+        "AMD EPYC-Genoa Processor",
+        "AMD Radeon(TM) Graphics",
+        "QUALCOMM Adreno(TM)",
+    ],
+)
+def test_a_chip_or_family_is_not_a_model(text):
+    assert model_name(text) is None
+
+
+def test_the_first_text_that_names_a_maker_decides():
+    assert vendor_name(None, "Device 738c", "Advanced Micro Devices, Inc.", "Intel") == "amd"
+    assert vendor_name("Portable Computing Language") is None
+
+
+@pytest.mark.parametrize(
+    ("platform", "version", "expected"),
+    [
+        ("NVIDIA CUDA", "580.126.09", ("nvidia", "580.126.09")),
+        ("AMD Accelerated Parallel Processing", "3581.0 (HSA1.1,LC)", ("amd", "3581.0")),
+        ("Intel(R) OpenCL HD Graphics", "20.47.18513", ("intel", "20.47.18513")),
+        ("Experiment Intel Gen OCL Driver", "0.8.0", ("beignet", "0.8.0")),
+        ("Portable Computing Language", "3.1+debian", ("pocl", "3.1+debian")),
+        ("Apple", "1.2(May  5 2014)", ("apple", "1.2(May 5 2014)")),
+        ("clvk", "3.0 CLVK on Vulkan v1.4.1 driver 25", ("clvk", "Vulkan v1.4.1 driver 25")),
+        ("rusticl", "", ("rusticl", None)),
+    ],
+)
+def test_opencl_drivers(platform, version, expected):
+    assert opencl_driver(platform, version) == expected
+
+
+@given(st.text())
+def test_any_text_gives_a_tidy_name_or_none(text):
+    model = model_name(text)
+    assert model is None or model == " ".join(model.split()) != ""
