@@ -1,0 +1,66 @@
+"""A processor apart from any driver, and the gathering of facts."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from benchive.schema.privacy import scrub
+from benchive.schema.records import Fact
+
+T = TypeVar("T")
+Readers = Mapping[str, Callable[[], object]]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hardware:
+    hardware_id: str
+    """What it is: the same under every driver, system and container."""
+    unit_key: str
+    """Tells the units of one machine apart."""
+    vendor: str
+    model: str
+    pci_address: str | None = None
+    facts: tuple[Fact, ...] = ()
+    max_clock_hz: float | None = None
+    memory_peak: float | None = None
+    """Bytes a second, from the bus width and the highest memory clock."""
+
+    def fact(self, key: str) -> str | None:
+        return next((fact.value for fact in self.facts if fact.key == key), None)
+
+
+class Unreadable(Exception):
+    """A fact cannot be known. The message is the reason."""
+
+
+def known(value: T | None, reason: str) -> T:
+    if not value:
+        raise Unreadable(reason)
+    return value
+
+
+def gather(readers: Readers) -> tuple[Fact, ...]:
+    """Call each reader. One that fails gives an absent fact with the reason."""
+    return tuple(_fact(key, reader) for key, reader in readers.items())
+
+
+def _fact(key: str, reader: Callable[[], object]) -> Fact:
+    try:
+        value = reader()
+    except Unreadable as error:
+        reason = str(error)
+    except OSError as error:
+        reason = f"{error.strerror}: {error.filename}" if error.filename else str(error)
+    except KeyError as error:
+        reason = f"the system does not report {error}"
+    except ValueError as error:
+        reason = f"not understood: {error}"
+    else:
+        if isinstance(value, bool):
+            return Fact(key, "on" if value else "off")
+        if isinstance(value, float):
+            return Fact(key, f"{value:.15g}")
+        if value not in (None, ""):
+            return Fact(key, scrub(str(value)))
+        reason = "the system does not report it"
+    return Fact(key, None, scrub(reason))
