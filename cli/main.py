@@ -7,6 +7,7 @@ import sys
 import click
 
 from benchive.cli import commands
+from benchive.cli.options import archive_option
 from benchive.schema.errors import BenchiveError, no_match
 
 
@@ -28,7 +29,8 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="benchive")
-def benchive() -> None:
+@archive_option
+def benchive(archive_path: str | None) -> None:
     """Measure CPUs and GPUs, keep the evidence, and find out what changed.
 
     Start with `benchive collect`, then `benchive show latest`.
@@ -39,7 +41,9 @@ def main(args: list[str] | None = None) -> None:
     try:
         benchive(args, prog_name="benchive")
     except BenchiveError as error:
-        click.echo(f"Error: {error}", err=True)
+        from benchive.cli.output import remark
+
+        remark(f"Error: {error}")
         sys.exit(2)
 
 

@@ -1,0 +1,44 @@
+"""File names. Each holds the hash of the file's bytes, so damage shows without any other record."""
+
+import re
+
+from benchive.schema.errors import FormatError
+from benchive.schema.identity import content_hash
+from benchive.schema.records import Kernel, Retraction, Run
+
+FOLDERS: dict[type, str] = {Kernel: "kernels", Run: "runs", Retraction: "retractions"}
+
+_NAME = re.compile(r"(?:kernels/|(?:runs|retractions)/([0-9a-f]{16})-)([0-9a-f]{32})\.parquet")
+
+
+def name_of(record: type, data: bytes, run_id: str | None = None) -> str:
+    prefix = f"{run_id}-" if run_id else ""
+    return f"{FOLDERS[record]}/{prefix}{content_hash(data)}.parquet"
+
+
+def kernel_file(file_hash: str) -> str:
+    """The name of the file that a run's `kernel_file` refers to."""
+    return f"{FOLDERS[Kernel]}/{file_hash}.parquet"
+
+
+def record_in(name: str) -> type:
+    return next(record for record, folder in FOLDERS.items() if name.startswith(f"{folder}/"))
+
+
+def run_id_in(name: str) -> str | None:
+    match = _NAME.fullmatch(name)
+    return match[1] if match else None
+
+
+def hash_in(name: str) -> str:
+    match = _NAME.fullmatch(name)
+    if not match:
+        raise FormatError("not a Benchive file: its name holds no content hash")
+    return match[2]
+
+
+def verify(name: str, data: bytes) -> bytes:
+    """The same bytes, once they are known to be those that the name promises."""
+    if content_hash(data) != hash_in(name):
+        raise FormatError("damaged: its bytes do not match the hash in its name")
+    return data

@@ -1,0 +1,72 @@
+"""The SQL views, derived from the records."""
+
+import typing
+from collections.abc import Mapping
+from datetime import datetime
+from typing import Any
+
+from benchive.schema.fields import Field, columns
+from benchive.schema.records import Device, Fact, Kernel, Result, Retraction, Run, Sample
+
+_RESULT = columns(Run) + columns(Device) + columns(Result)
+
+
+def _ids(*wanted: str) -> tuple[Field, ...]:
+    return tuple(field for field in _RESULT if field.name in wanted)
+
+
+COLUMNS: Mapping[str, tuple[Field, ...]] = {
+    "runs": columns(Run),
+    "devices": _ids("run_id") + columns(Device),
+    "environment": _ids("run_id", "device_id") + columns(Fact),
+    "results": _RESULT,
+    "samples": _ids("run_id", "device_id", "case_id", "variant_id") + columns(Sample),
+    "kernels": columns(Kernel),
+    "retractions": columns(Retraction),
+}
+
+# A run id taken from the file's name lets DuckDB skip the files that a condition rules out.
+_SOURCES = {
+    "runs": "{files} WHERE device_index = 0 AND result_index = 0",
+    "devices": "{files} WHERE result_index = 0",
+    "environment": """(
+        SELECT run_id, NULL AS device_id, unnest(run_facts, recursive := true) FROM {files}
+        UNION ALL SELECT run_id, device_id, unnest(device_facts, recursive := true) FROM {files})""",
+    "results": "{files}",
+    "samples": """(
+        SELECT filename[-57:-42] AS run_id, device_id, case_id, variant_id,
+            unnest(samples, recursive := true) FROM {files})""",
+    "kernels": "{files} QUALIFY row_number() OVER (PARTITION BY hash ORDER BY filename) = 1",
+    "retractions": "{files}",
+}
+
+_TYPES = {
+    str: "VARCHAR",
+    int: "BIGINT",
+    float: "DOUBLE",
+    bool: "BOOLEAN",
+    bytes: "BLOB",
+    datetime: "TIMESTAMPTZ",
+}
+
+
+def sql_type(hint: Any) -> str:
+    origin, args = typing.get_origin(hint), typing.get_args(hint)
+    if origin is typing.Literal:
+        return "VARCHAR"
+    if origin is tuple:
+        return f"{sql_type(args[0])}[]"
+    if origin is Mapping:
+        return f"MAP({sql_type(args[0])}, {sql_type(args[1])})"
+    return _TYPES[hint]
+
+
+def over_files(view: str, files: str) -> str:
+    """The query that gives a view's rows from the archive files in a table expression."""
+    listed = ", ".join(f'"{field.name}"' for field in COLUMNS[view])
+    return f"SELECT {listed} FROM {_SOURCES[view].format(files=files)}"
+
+
+def empty(view: str) -> str:
+    listed = ", ".join(f'NULL::{sql_type(field.type)} AS "{field.name}"' for field in COLUMNS[view])
+    return f"SELECT {listed} WHERE false"
