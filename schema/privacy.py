@@ -9,13 +9,14 @@ import platform
 import re
 from collections.abc import Callable
 
-Rule = tuple[tuple[str, ...], re.Pattern[str], str | Callable[[re.Match[str]], str]]
+Replacement = str | Callable[[re.Match[str]], str]
+Rule = tuple[tuple[str, ...], re.Pattern[str], Replacement]
 """Lower-case clues, without one of which the pattern cannot match; the pattern; its replacement."""
 
 # Such a name identifies nobody, and removing it would damage text. It goes only where the text
 # calls it a host or user, as in `root@gpu` or `hostname: test`.
 _ORDINARY = re.compile(
-    r"""(?ix) .{0,3} | [\d.]+ | (?:[abhklptv]|gb|gh|gfx|gtx|mi|rtx|rx|sm_?|zen)\d+[a-z]?
+    r"""(?ix) .{0,3} | [\d.]+ | (?:[abhklptv]\d{1,3}|(?:gb|gh|gfx|gtx|mi|rtx|rx|sm_?|zen)\d+)[a-z]?
     | admin | alpine | ampere | apple | arch | bench(?:ive|marks?)? | blackwell | build(?:er)?
     | cache | centos | client | cloud | cluster | compute | container | copy | core | cuda | data
     | debian | default | desktop | device | docker | driver | epyc | error | fedora | float
@@ -26,10 +27,14 @@ _ORDINARY = re.compile(
     | turing | ubuntu | unknown | users? | vega | volta | windows | work(?:er|station)? | xeon"""
 )
 _NAME = r"""[^/\\\s"'`:;,<>()\[\]]+"""
+# Where an absolute path can begin: also after a compiler's -I, and after file://.
+_START = r"(?:(?<![\w./~-])|(?<=-[A-Za-z])|(?<=://))"
+_SURNAMES = r"(?:(?: [A-Z][\w.'-]*){1,2}(?=/))?"
 _ADDRESS_BEFORE = re.compile(
-    r"(?i)(?://|@|\b(?:ip|ipv4|inet|addr|address|host|hostname|server|peer|gateway|dns|ping|ssh"
+    r"(?i)(?://|(?<![a-z])(?:ip|ipv4|inet|addr|address|host|hostname|server|peer|gateway|dns|ping|ssh"
     r"|connect\w* (?:to|from))\W{1,4})$"
 )
+_CALLED_VERSION = re.compile(r"(?i)(?:version|driver|firmware|bios)\W{1,4}$")
 _VERSION_BEFORE = re.compile(
     r"(?i)(?:(?:version|driver|release|build|firmware|bios|runtime|\bver\b|\bsdk|opencl|cuda|cudnn"
     r"|nvidia|rocm|\blib)[^\n,;]{0,24}|==|>=|[a-z]-)$"
@@ -74,10 +79,11 @@ def _ipv4(match: re.Match[str]) -> str:
         or re.match(r":\d{2,5}\b|/(?:8|[123]\d)\b", text[match.end() : match.end() + 7])
     ):
         return "<ip>"
-    if _VERSION_BEFORE.search(before):
-        return match[0]
-    # Major versions stay below 40. Alone, 10.3.7.77 is a release of cuRAND and not a private net.
-    return "<ip>" if first >= 40 or (first == 10 and match[0] != text.strip()) else match[0]
+    if first >= 40:  # Few major versions get so far.
+        return match[0] if _CALLED_VERSION.search(before) else "<ip>"
+    # 10.3.7.77 could be on a private network, but is also a release of cuRAND.
+    version = first != 10 or match[0] == text.strip() or _VERSION_BEFORE.search(before)
+    return match[0] if version else "<ip>"
 
 
 def _ipv6(match: re.Match[str]) -> str:
@@ -93,25 +99,27 @@ def _ipv6(match: re.Match[str]) -> str:
 def _rules() -> list[Rule]:
     rules: list[Rule] = []
 
-    def add(clues: str, pattern: str, replacement: str) -> None:
+    def add(clues: str, pattern: str, replacement: Replacement) -> None:
         rules.append((tuple(clues.lower().split("|")), re.compile(pattern), replacement))
 
     home = os.path.expanduser("~").rstrip("/\\")  # noqa: PTH111  (Path.home() can raise)
     if len(home) > 1 and home not in ("/tmp", "/usr", "/var", "/opt"):
-        add(home, rf"(?<![\w.~-]){re.escape(home)}(?![\w-])", "~")
+        add(home, rf"{_START}{re.escape(home)}(?![\w-]|\.\w| [A-Z]\w*/)", "~")
     add(
         "\\users\\|:/users/|documents and",
         r"(?i)\b[a-z]:[\\/]+(?:users|documents and settings)[\\/]+"
         rf"(?:{_NAME}(?: {_NAME}){{1,2}}(?=[\\/])|{_NAME})",
         "~",
     )
-    # Clusters put homes deeper, as in /lustre/home2/users/ann.
+    # Clusters put homes deeper, as in /lustre/home2/users/ann. A web address is left whole.
     add(
         "/home|/users/",
-        rf"(?:(?<![\w./~-])(?:/[\w.-]+){{1,4}}?)?/(?:home(?:s|\d*)|[Uu]sers)/(?:users/)?{_NAME}",
-        "~",
+        rf"(https?://\S+)|(?:{_START}(?:/[\w.-]+){{1,4}}?)?"
+        rf"/(?:home(?:s|\d*)|[Uu]sers)/(?:users/)?{_NAME}{_SURNAMES}",
+        lambda match: match[1] or "~",
     )
-    add("/root/", r"(?<![\w./~-])/root(?=/)", "~")
+    add("/root/", rf"{_START}/root(?=/)", "~")
+    add("ip-", r"\bip(?:-\d{1,3}){4}\b", "<host>")  # as EC2 names its machines
     add(
         "serial|s/n",
         r"""(?i)((?:serial(?:[ _-]?(?:number|num|no\.?))?|\bs/n)["']?[ \t]*[:=#][ \t]*["']?"""
@@ -130,8 +138,13 @@ def _rules() -> list[Rule]:
             word = rf"(?i:{word})(?:\.[a-z][\w-]*(?:\.[a-z][\w-]*)+|\.local\b|\.lan\b)?"
         if _ORDINARY.fullmatch(name):
             called = rf"""(?i:\b{label}[ _]?name["']?[ \t]*[:=][ \t]*["']?|\b{label}=)"""
-            login = r"[\w>]@" if label == "host" else rf"\b(?={word}@)"
-            add(name, rf"({called}|{login}){word}", rf"\1<{label}>")
+            # As in a login, in `uname -a`, or in a folder that is handed out to each user.
+            placed = (
+                r"[\w>]@|\bLinux (?=\S+ \d+\.)"
+                if label == "host"
+                else rf"\b(?={word}@)|/(?:scratch|media|u|user)/(?={word}/)|-of-"
+            )
+            add(name, rf"({called}|{placed}){word}", rf"\1<{label}>")
         else:
             add(name, rf"(?<![^\W_]){word}", f"<{label}>")
     return rules

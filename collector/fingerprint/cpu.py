@@ -25,6 +25,8 @@ class _Identity:
     model: str
     signature: str
     """The numbers that the silicon reports."""
+    brand: str | None
+    """What parts products of one signature. Never a name of ours, since those may change."""
     design: str | None = None
     stepping: str | None = None
     features: Iterable[str] = ()
@@ -58,10 +60,7 @@ def describe_cpu(root: Path = ROOT) -> Hardware:
         "cpu.boost": lambda: _boost(root / CPUS, folders[0]),
     }
     return Hardware(
-        # An Arm model is our own name for its signature, and may get better.
-        hardware_id=digest(
-            "cpu", cpu.vendor, cpu.signature, cpu.model * (":" not in cpu.signature)
-        ),
+        hardware_id=digest("cpu", cpu.vendor, cpu.signature, cpu.brand),
         unit_key="cpu",
         vendor=cpu.vendor,
         model=cpu.model,
@@ -121,23 +120,25 @@ def _identify(root: Path) -> _Identity:
     blocks = list(processors.values()) or [_windows_block() if root == ROOT else {}]
     first = machine | blocks[0]
     if "cpu family" in first:
+        if root == ROOT and first.get("model name", "unknown") == "unknown":
+            first["model name"] = _cpuid_brand()
         return _x86(first, blocks)
     if "CPU part" in first:
         return _arm([block for block in blocks if "CPU part" in block] or [first])
     if power := re.match(r"POWER\d+", first.get("cpu", "")):
         revision = first.get("revision", "").partition(" ")[0]
-        return _Identity("ibm", power[0], power[0], power[0].lower(), revision)
+        return _Identity("ibm", power[0], power[0], None, power[0].lower(), revision)
     model = first.get("model name") or first.get("uarch") or first.get("cpu") or "unknown"
     signature = " ".join(first[key] for key in ("mvendorid", "marchid") if key in first)
-    return _Identity("unknown", model, signature, features=first.get("isa", "").split("_"))
+    return _Identity("unknown", model, signature, model, features=first.get("isa", "").split("_"))
 
 
 def _x86(first: Mapping[str, str], blocks: Iterable[Mapping[str, str]] = ()) -> _Identity:
     vendor = _X86_VENDORS.get(first["vendor_id"], first["vendor_id"].lower())
     family, model = int(first["cpu family"]), int(first["model"])
     stepping = first["stepping"] if first.get("stepping", "").isdecimal() else None
-    # Sandboxes hide the brand and the stepping; hypervisors give a constant for the microcode.
     name = " ".join(first.get("model name", "").split()).replace("unknown", "")
+    # Hypervisors give a constant in place of the microcode's revision.
     microcodes = {block.get("microcode", "") for block in (first, *blocks)}
     placeholders = (
         {"", "0x1", "0xffffffff", "0x1000065"} if "hypervisor" in first["flags"] else {""}
@@ -146,6 +147,7 @@ def _x86(first: Mapping[str, str], blocks: Iterable[Mapping[str, str]] = ()) -> 
         vendor,
         name or f"{first['vendor_id']} family {family} model {model}",
         f"family {family} model {model}",
+        name,
         x86_design(vendor, family, model, int(stepping) if stepping else None),
         stepping,
         first["flags"].split(),
@@ -159,13 +161,15 @@ def _arm(blocks: list[dict[str, str]]) -> _Identity:
     biggest = next(iter(cores.values()))
     implementer = int(biggest["CPU implementer"], 16)
     parts = sorted(f"{block['CPU implementer']}:{block['CPU part']}" for block in cores.values())
+    revision = f"r{int(biggest['CPU variant'], 16)}p{biggest['CPU revision']}"
     unknown = any(":" in core for core in cores)
     return _Identity(
         ARM_VENDORS.get(implementer, "unknown"),
         " + ".join(cores),
         " ".join(parts),
+        revision,  # It is all that parts Grace from Graviton4, which license the same core.
         None if unknown else "+".join(cores).lower().replace("-", "_"),
-        f"r{int(biggest['CPU variant'], 16)}p{biggest['CPU revision']}",
+        revision,
         set.intersection(*(set(block.get("Features", "").split()) for block in blocks)),
     )
 
@@ -188,7 +192,19 @@ def _mac(sysctl: Mapping[str, str]) -> _Identity:
     ]
     chip = re.search(r"\bM\d+", brand)
     family = f"{int(sysctl['hw.cpufamily']) & 0xFFFFFFFF:#010x}"
-    return _Identity("apple", brand, family, chip[0].lower() if chip else None, features=features)
+    return _Identity(
+        "apple", brand, family, brand, chip[0].lower() if chip else None, features=features
+    )
+
+
+def _cpuid_brand() -> str:
+    """Windows and sandboxes such as gVisor give no brand string, but the instruction does."""
+    import archspec.cpu
+
+    try:
+        return archspec.cpu.brand_string() or ""
+    except OSError:  # No executable memory is to be had.
+        return ""
 
 
 def _windows_block() -> dict[str, str]:
@@ -201,6 +217,5 @@ def _windows_block() -> dict[str, str]:
     return dict(
         zip(("cpu family", "model", "stepping", "vendor_id"), numbers.groups(), strict=True)
     ) | {
-        "model name": detect.brand_string() or "",
         "flags": " ".join(detect.detected_info().features),
     }

@@ -28,6 +28,15 @@ def number(path: Path | str) -> int | None:
     return int(text) if text.isdecimal() else None
 
 
+def readable(paths: list[Path]) -> list[Path]:
+    """Those of the files that give this user a number."""
+    return [path for path in paths if number(path) is not None]
+
+
+def numbers(paths: list[Path]) -> list[int]:
+    return [number(path) or 0 for path in paths]
+
+
 def pairs(text: str, separator: str = ":") -> dict[str, str]:
     """Lines of `key: value`."""
     parts = (line.partition(separator) for line in text.splitlines())

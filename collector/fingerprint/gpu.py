@@ -40,7 +40,10 @@ def list_gpus(root: Path = ROOT) -> list[Hardware]:
     cards = nvidia.cards()
     found = [nvidia.describe(card, root) for card in cards]
     others = {path.name for path in root.glob(f"{pci.DEVICES}/*")} - {c.address for c in cards}
-    found += filter(None, (_from_sysfs(root, address) for address in others))
+    # A card whose address NVML hides must not be counted a second time.
+    hidden = any(card.address is None for card in cards)
+    on_bus = (_from_sysfs(root, address) for address in others)
+    found += [gpu for gpu in on_bus if gpu and not (hidden and gpu.vendor == "nvidia")]
     return sorted(found, key=lambda gpu: gpu.unit_key)
 
 
@@ -147,7 +150,8 @@ def _intel(root: Path, device: Path) -> Readers:
     power = "hwmon/*/power1_max", "hwmon/*/power2_max"
 
     def memory() -> int:
-        tiles = [int(files.read(path), 0) for path in device.glob("tile*/physical_vram_size_bytes")]
+        sizes = device.glob("tile*/**/physical_vram_size_bytes")
+        tiles = [int(files.read(path), 0) for path in sizes]
         return sum(tiles) or _first_number(device, "drm/card*/lmem_total_bytes")
 
     def absent() -> None:

@@ -61,6 +61,6 @@ def _fact(key: str, reader: Callable[[], object]) -> Fact:
         if isinstance(value, float):
             return Fact(key, f"{value:.15g}")
         if value not in (None, ""):
-            return Fact(key, scrub(str(value)))
+            return Fact(key, str(value))
         reason = "the system does not report it"
     return Fact(key, None, scrub(reason))

@@ -18,6 +18,7 @@ from benchive.collector.fingerprint.limits import free_memory, read_limits
 from benchive.collector.fingerprint.machine import identify_machine
 from benchive.collector.fingerprint.packages import installed_packages
 from benchive.collector.fingerprint.topology import CPUS
+from benchive.schema.privacy import scrub
 from benchive.schema.records import Fact
 
 # Whole names only: a prefix would let in a token or a path that someone invents later.
@@ -80,7 +81,6 @@ def describe_host(root: Path = ROOT) -> Host:
         "python.implementation": platform.python_implementation,
         **{f"env.{name}": partial(_variable, name) for name in sorted(VARIABLES & set(os.environ))},
     }
-    # Versions go in as they are, since a requirements file is written from them.
     packages = (Fact(f"package.{name}", version) for name, version in installed_packages().items())
     os_name = {"darwin": "macos", "win32": "windows"}.get(sys.platform, platform.system().lower())
     return Host(machine_id, os_name, (*gather(readers), *packages))
@@ -88,17 +88,17 @@ def describe_host(root: Path = ROOT) -> Host:
 
 def _variable(name: str) -> str:
     """Devices can be listed by UUID, or by as short a prefix of it as is unique."""
-    return re.sub(r"\b(GPU|MIG)-[\w/-]+", r"\1-<uuid>", os.environ[name]) or '""'
+    return scrub(re.sub(r"\b(GPU|MIG)-[\w/-]+", r"\1-<uuid>", os.environ[name])) or '""'
 
 
 def _system(root: Path) -> Readers:
+    kernel = files.optional(root / "proc/sys/kernel/osrelease") or platform.release()
     flaws = sorted(root.glob(f"{CPUS}/vulnerabilities/*"))
     clock = root / "sys/devices/system/clocksource/clocksource0/current_clocksource"
     return {
-        "os.release": lambda: _release(root),
-        "os.kernel": lambda: (
-            files.optional(root / "proc/sys/kernel/osrelease") or platform.release()
-        ),
+        # People name their own builds after themselves.
+        "os.release": lambda: scrub(_release(root)),
+        "os.kernel": lambda: scrub(kernel),
         "os.architecture": platform.machine,
         "os.libc": lambda: _libc(root),
         "os.hypervisor": lambda: _hypervisor(root),
@@ -106,7 +106,7 @@ def _system(root: Path) -> Readers:
         "os.boot_options": lambda: _boot_options(root),
         "os.clocksource": lambda: files.read(clock),
         "os.load_average": lambda: files.read(root / "proc/loadavg").partition(" ")[0],
-        "os.mitigations": lambda: known(flaws, "the system does not list them") and _exposed(flaws),
+        "os.mitigations": lambda: _exposed(known(flaws, "the system does not list them")),
         **{f"os.mitigation.{flaw.name}": partial(files.read, flaw) for flaw in flaws},
     }
 

@@ -1,6 +1,8 @@
 """NVIDIA GPUs and their MIG instances, through NVML."""
 
+import ctypes
 import functools
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,14 +13,19 @@ from benchive.schema.identity import digest
 
 _ARCHITECTURES = dict(
     enumerate(("kepler", "maxwell", "pascal", "volta", "turing", "ampere", "ada", "hopper"), 2)
-) | {10: "blackwell"}
-_VIRTUALISATION = ("none", "passthrough", "vgpu", "host-vgpu", "host-vsga")
+) | {10: "blackwell", 13: "rubin"}
+_VIRTUALISATION = dict(enumerate(("none", "passthrough", "vgpu", "host-vgpu", "host-vsga")))
 SM_CLOCK, MEMORY_CLOCK = 1, 2
 
 
 @functools.cache
 def _nvml() -> Any:
     """The initialised library, or the reason why there is none."""
+    if sys.platform == "linux":
+        try:
+            ctypes.CDLL("libnvidia-ml.so.1")  # Failing here spares a 45 ms import.
+        except OSError:
+            return "NVIDIA's driver is not installed"
     import pynvml
 
     try:
@@ -74,7 +81,8 @@ def cards() -> list[Unit]:
 
 def instances(unit: Unit) -> list[Unit]:
     found = []
-    for index in range(ask("DeviceGetMaxMigDeviceCount", unit.card) or 0 if _split(unit) else 0):
+    slots = ask("DeviceGetMaxMigDeviceCount", unit.card) if _split(unit) else 0
+    for index in range(slots or 0):
         if (instance := ask("DeviceGetMigDeviceHandleByIndex", unit.card, index)) is not None:
             ids = [ask(f"DeviceGet{part}InstanceId", instance) for part in ("Gpu", "Compute")]
             found.append(
@@ -146,7 +154,7 @@ def describe(unit: Unit, root: Path) -> Hardware:
         "gpu.numa_node": lambda: pci.numa_node(root, known(unit.address, "no PCI address")),
         "gpu.vbios": lambda: card("VbiosVersion"),
         "gpu.mig": mig,
-        "gpu.virtualisation": lambda: dict(enumerate(_VIRTUALISATION))[card("VirtualizationMode")],
+        "gpu.virtualisation": lambda: _VIRTUALISATION[card("VirtualizationMode")],
         "gpu.persistence": lambda: bool(card("PersistenceMode")),
         "gpu.kernel_driver": lambda: "nvidia",
         "gpu.driver_version": lambda: call("SystemGetDriverVersion"),
@@ -156,7 +164,9 @@ def describe(unit: Unit, root: Path) -> Hardware:
     model = values.get("gpu.model", "NVIDIA GPU")
     hardware_id = pci.hardware_id(*ids()) if "gpu.pci_id" in values else digest("gpu", model)
     if unit.instance is not None or values.get("gpu.virtualisation") == "vgpu":
-        hardware_id = digest(hardware_id, values.get("gpu.mig"), values.get("gpu.memory"))
+        hardware_id = digest(
+            hardware_id, model.rpartition("MIG ")[2]
+        )  # The name holds the profile.
     width, clock = values.get("gpu.memory_bus_width"), values.get("gpu.max_memory_clock")
     return Hardware(
         hardware_id=hardware_id,

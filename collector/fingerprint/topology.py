@@ -40,7 +40,7 @@ class Topology:
     kinds: tuple[str, ...]
     """Fastest first."""
     measured: bool = True
-    """False where the system hides which CPUs share a core or package, so each is its own core."""
+    """False where the system hides which CPUs share a core, and the layout is assumed."""
 
 
 def read_topology(root: Path = ROOT) -> Topology:
@@ -146,7 +146,8 @@ def _kinds(
     def speed(group: list[int]) -> tuple[int, ...]:
         cpu = group[0]
         big = cpu not in atoms and arm_core(blocks[cpu]) not in LITTLE_CORES
-        return big, files.number(f"{folders[cpu]}/cpu_capacity") or 0, clocks[cpu], cpu
+        capacity = files.number(f"{folders[cpu]}/cpu_capacity") or 0
+        return big, capacity, clocks[cpu], level1.get(cpu, 0), cpu
 
     ranked = sorted(itertools.chain(*designs.values()), key=speed, reverse=True)
     names = _kind_names(len(ranked))

@@ -1,0 +1,34 @@
+"""What the fingerprint and the sensors cost on this machine."""
+
+import time
+import timeit
+
+
+def main() -> None:
+    began = time.perf_counter()
+    from benchive.collector.fingerprint import cpu, gpu, host, limits, sensors
+    from benchive.schema.privacy import scrub
+
+    imported = time.perf_counter()
+    host.describe_host()
+    cpu.describe_cpu()
+    gpus = gpu.list_gpus()
+    print(f"imports {imported - began:.3f} s, fingerprint {time.perf_counter() - imported:.3f} s")
+
+    meters = {"CPU": sensors.CpuSensors(limits.read_limits().affinity)}
+    for name, meter in (
+        meters | {each.unit_key: sensors.gpu_sensors(each) for each in gpus}
+    ).items():
+        spent = 0.0
+        for _ in range(200):
+            spent += timeit.timeit(meter.start, number=1)
+            time.sleep(0.01)
+            spent += timeit.timeit(meter.read, number=1)
+        print(f"{name} sensors: {spent / 200 * 1e3:.2f} ms a pair, {meter.read()}")
+    print(f"free_memory: {timeit.timeit(limits.free_memory, number=1000):.2f} ms")
+    log = "kernel.cl:12:3: warning: unused variable 'x' [-Wunused-variable]\n" * 100_000
+    print(f"scrub: {len(log) / timeit.timeit(lambda: scrub(log), number=1) / 1e6:.0f} MB/s")
+
+
+if __name__ == "__main__":
+    main()
