@@ -24,7 +24,7 @@ def main() -> None:
             spent += timeit.timeit(meter.start, number=1)
             time.sleep(0.01)
             spent += timeit.timeit(meter.read, number=1)
-        print(f"{name} sensors: {spent / 200 * 1e3:.2f} ms a pair, {meter.read()}")
+        print(f"{name} sensors: {spent / 200 * 1e3:.2f} ms a pair")
     print(f"free_memory: {timeit.timeit(limits.free_memory, number=1000):.2f} ms")
     log = "kernel.cl:12:3: warning: unused variable 'x' [-Wunused-variable]\n" * 100_000
     print(f"scrub: {len(log) / timeit.timeit(lambda: scrub(log), number=1) / 1e6:.0f} MB/s")
