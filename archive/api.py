@@ -1,38 +1,47 @@
 """The `Archive` class. Writing loads no DuckDB, and querying known files loads no Arrow."""
 
-import dataclasses
+import contextlib
 import os
+import shlex
+import tempfile
 import threading
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import platformdirs
 
-from benchive.archive import index, names
+from benchive.archive import names
 from benchive.archive.index import Index, Problem
-from benchive.archive.store import open_store
+from benchive.archive.reader import Reader
+from benchive.archive.store import Folder, StoreError, open_store
 from benchive.schema.errors import BenchiveError, FormatError, no_match
+from benchive.schema.identity import digest
 from benchive.schema.records import Kernel, Retraction, Run
 
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-    from benchive.archive.database import Database, Params
+    from benchive.archive.database import Params
 
 
 class Archive:
     """Runs in a folder or at a URL: `path`, else `BENCHIVE_ARCHIVE`, else the user's data folder."""
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        default = platformdirs.user_data_path("benchive", appauthor=False) / "archive"
-        self.store = open_store(path or os.environ.get("BENCHIVE_ARCHIVE") or default)
-        self._lock = threading.RLock()
-        self._sound = {}
-        self._listing = None
-        self._databases = {}
+    def __init__(
+        self,
+        path: str | os.PathLike[str] | None = None,
+        *,
+        notify: Callable[[str], None] = lambda remark: None,
+    ) -> None:
+        """`notify` is told when a long one-off job, such as building the cache, begins."""
+        path = path or os.environ.get("BENCHIVE_ARCHIVE") or _data_folder() / "archive"
+        self.store = open_store(path)
+        self._reader = Reader(self.store, notify)
+        self._adding = threading.Lock()
 
     @property
     def location(self) -> str:
@@ -41,20 +50,7 @@ class Archive:
     @property
     def index(self) -> Index:
         """The files that count, and those that are left out."""
-        with self._lock:
-            listing = index.list_files(self.store)
-            if listing != self._listing:
-                found = {
-                    name: known
-                    if (known := self._sound.get(name)) and known.stamp == stamp
-                    else index.examine(self.store, name, stamp)
-                    for name, stamp in listing.items()
-                }
-                self._sound = {n: e for n, e in found.items() if not isinstance(e, Problem)}
-                problems = [e for e in found.values() if isinstance(e, Problem)]
-                self._index = index.choose(self._sound, problems)
-                self._listing, self._databases = listing, {}
-            return self._index
+        return self._reader.index()
 
     @property
     def problems(self) -> list[Problem]:
@@ -70,27 +66,46 @@ class Archive:
         (`runs=selection.run_ids`) whenever the runs are known: in a large archive it makes
         `results`, `samples`, `environment` and `kernels` as cheap as in a small one.
         """
-        from benchive.archive.database import Database
-
-        with self._lock:
-            files = self.index
-            key = None if runs is None else frozenset(runs)
-            if key not in self._databases:
-                if key is not None:
-                    chosen = {i: name for i, name in files.runs.items() if i in key}
-                    files = dataclasses.replace(files, runs=chosen)
-                self._databases[key] = Database(self.store.path, files)
-            return self._databases[key].sql(query, params)
+        return self._reader.sql(query, params, runs)
 
     def add(self, run: Run, kernels: Iterable[Kernel] = ()) -> bool:
         """Store a run and its kernels. False, with nothing written, if its id is already there."""
         from benchive.archive import codec
 
         files = codec.encode_run(run, kernels)
-        with self._lock:
-            if any(names.run_id_in(name) == run.run_id for name in self.store.list("runs")):
+        with self._adding:
+            if any(map(self._is_intact, self.store.copies(run.run_id))):
                 return False
-            self.store.write(files)
+            self.write(files)
+        return True
+
+    def add_or_keep(self, run: Run, kernels: Iterable[Kernel] = ()) -> str | None:
+        """Store a run that was just measured, so that its id is known to be new.
+
+        If the archive is unreachable or full, the run goes into a local folder instead, and the
+        message that is returned says where it is and how to send it.
+        """
+        from benchive.archive import codec
+
+        files = codec.encode_run(run, kernels)
+        try:
+            self.write(files)
+        except StoreError as error:
+            kept = _keep(files, digest(self.location))
+            command = shlex.join(["benchive", "import", kept, "--archive", self.location])
+            return f"{error}\nRun {run.run_id} is kept in {kept}. Send it with:\n  {command}"
+        return None
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Store files that `codec` made or decoded, in order. Intact ones are left as they are."""
+        self.store.write({name: data for name, data in files.items() if not self._is_intact(name)})
+        self._reader.expire()
+
+    def _is_intact(self, name: str) -> bool:
+        try:
+            names.verify(name, self.store.read(name))
+        except (FormatError, StoreError):
+            return False
         return True
 
     def check_writable(self) -> None:
@@ -109,10 +124,12 @@ class Archive:
         except FormatError as error:
             raise type(error)(f"{name}: {error}") from error
 
-    def read_run(self, run_id: str) -> Run:
+    def read_run(self, run_id: str, *, samples: bool = True) -> Run:
+        """A whole run. Leaving out its samples saves most of the time."""
         from benchive.schema import tables
 
-        return tables.run_from_table(self.read_table(self._file_of(run_id)))
+        table = self.read_table(self._file_of(run_id))
+        return tables.run_from_table(table if samples else table.drop_columns("samples"))
 
     def read_kernels(self, run: Run) -> list[Kernel]:
         from benchive.schema import tables
@@ -133,7 +150,7 @@ class Archive:
         self._file_of(run_id)
         record = Retraction(run_id=run_id, reason=reason, retracted_at=datetime.now(UTC))
         name, data = codec.encode(Retraction, tables.records_to_table(Retraction, [record]))
-        self.store.write({name: data})
+        self.write({name: data})
 
     def _file_of(self, run_id: str) -> str:
         files = self.index
@@ -152,3 +169,20 @@ class Archive:
                 reason = self.read_table(name)["reason"][0]
                 return BenchiveError(f"Run {run_id} was retracted: {reason}")
         return no_match("run", prefix, {run_id[: max(len(prefix), 8)] for run_id in files.runs})
+
+
+def _data_folder() -> Path:
+    return platformdirs.user_data_path("benchive", appauthor=False)
+
+
+def _keep(files: Mapping[str, bytes], destination: str) -> str:
+    """Write to the first place that takes it: the archive's own disk may be the one that is full."""
+    spare = f"benchive-unsent-{uuid.uuid4().hex[:8]}"
+    for path in (_data_folder() / "unsent" / destination, Path(spare)):
+        with contextlib.suppress(StoreError, OSError):
+            folder = Folder(path)
+            folder.write(files)
+            return folder.location
+    folder = Folder(Path(tempfile.gettempdir(), spare))
+    folder.write(files)
+    return folder.location

@@ -11,15 +11,23 @@ from benchive.schema import structure, tables
 from benchive.schema.errors import FormatError
 from benchive.schema.records import Kernel, Run
 
-MAX_BYTES = 1 << 30
-"""The most that one file may hold, before or after decompression."""
+# Measured numbers hardly repeat, but their high bytes do.
+_MEASURED = [f"samples.list.element.{n}" for n in ("value", "offset_s", "device_ns", "host_ns")]
 
 
 def encode(record: type, table: pa.Table) -> tuple[str, bytes]:
     """The name and the bytes of the file that holds this table of a run, kernels or a retraction."""
     structure.check(record, table)
     sink = pa.BufferOutputStream()
-    pq.write_table(table, sink, compression="zstd", write_page_checksum=True, store_schema=False)
+    pq.write_table(
+        table,
+        sink,
+        compression="zstd",
+        write_page_checksum=True,
+        store_schema=False,
+        use_dictionary=False,
+        use_byte_stream_split=_MEASURED,
+    )
     data = sink.getvalue().to_pybytes()
     return names.name_of(record, data, _run_id(record, table)), data
 
@@ -31,7 +39,7 @@ def decode(name: str, data: bytes) -> pa.Table:
     try:
         file = pq.ParquetFile(source, page_checksum_verification=True)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
+        if sum(group.total_byte_size for group in groups) > names.MAX_BYTES:
             raise FormatError("its contents are too large")
         table = file.read(use_threads=False)
         structure.check(record, table)

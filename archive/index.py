@@ -1,13 +1,18 @@
 """Which of an archive's files count: the sound ones, one a run, less those that are retracted."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchive.archive import names
+from benchive.archive.cache import Cache
 from benchive.archive.store import Stamp, Store, StoreError
 from benchive.schema.errors import FormatError
 from benchive.schema.records import Run
+
+BATCH = 1000
+"""Long work is saved after this many files, so that an interruption loses little of it."""
 
 
 class Problem(NamedTuple):
@@ -21,10 +26,12 @@ class Problem(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """What checking a sound file taught."""
+    """A file that was found sound, and its stamp at that time."""
 
-    stamp: Stamp
+    size: int
+    times: str
     fullness: int = 0
+    """Among files with one run id, the fullest counts."""
     kernel_file: str | None = None
 
 
@@ -32,44 +39,73 @@ class Entry(NamedTuple):
 class Index:
     runs: Mapping[str, str]
     """The file of each run that counts, by run id."""
-    kernels: list[str]
+    kernels: Mapping[str, str]
+    """The sound kernel file of each such run that has one, by run id."""
     retractions: list[str]
     problems: list[Problem]
 
 
 def list_files(store: Store) -> dict[str, Stamp]:
     """Runs are listed before kernels, which are written first, so every run finds its own."""
-    folders = ("runs", "kernels", "retractions")
-    return {name: stamp for folder in folders for name, stamp in store.list(folder).items()}
+    return store.list("runs") | store.list("kernels") | store.list("retractions")
+
+
+def build(
+    store: Store, listing: Mapping[str, Stamp], cache: Cache, notify: Callable[[str], None]
+) -> Index:
+    """Check each file that is new or has changed since it was last found sound."""
+    known = cache.load("checked").items()
+    sound = {name: Entry(*entry) for name, entry in known if listing.get(name) == tuple(entry[:2])}
+    unknown = sorted(listing.keys() - sound.keys())
+    if len(unknown) >= BATCH:
+        notify(f"Checking {len(unknown):,} new files. This is done once.")
+    problems = []
+    for start in range(0, len(unknown), BATCH):
+        from concurrent.futures import ThreadPoolExecutor
+
+        batch, before = unknown[start : start + BATCH], len(sound)
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
+            found = pool.map(lambda name: examine(store, name, listing[name]), batch)
+            for name, outcome in zip(batch, found, strict=True):
+                if isinstance(outcome, Problem):
+                    problems.append(outcome)
+                else:
+                    sound[name] = outcome
+        if len(sound) > before:
+            cache.save("checked", sound)
+    return _choose(sound, problems)
 
 
 def examine(store: Store, name: str, stamp: Stamp) -> Entry | Problem:
+    """Check one file in full, whatever the cache says of it."""
     try:
-        names.hash_in(name)
+        names.admit(name, stamp.size)
+        data = names.verify(name, store.read(name))
+        # Only now, so that a damaged file does not slow every later command down.
         from benchive.archive import codec
 
-        if stamp.size > codec.MAX_BYTES:
-            raise FormatError("it is too large")
-        table = codec.decode(name, store.read(name))
+        table = codec.decode(name, data)
     except (FormatError, StoreError) as error:
         return Problem(name, str(error))
     if names.record_in(name) is not Run:
-        return Entry(stamp)
+        return Entry(*stamp)
     first = table.select(["tags", "machine_name", "kernel_file"]).slice(0, 1).to_pylist()[0]
-    lists = (table[column].combine_chunks() for column in ("samples", "run_facts", "device_facts"))
-    fullness = len(table) + sum(len(column.values) for column in lists)
+    lists = ("samples", "run_facts", "device_facts")
+    fullness = len(table) + sum(len(part.values) for n in lists for part in table[n].chunks)
     fullness += len(first["tags"]) + bool(first["machine_name"]) + bool(first["kernel_file"])
-    return Entry(stamp, fullness, first["kernel_file"])
+    return Entry(*stamp, fullness, first["kernel_file"])
 
 
-def choose(sound: Mapping[str, Entry], problems: list[Problem]) -> Index:
+def _choose(sound: Mapping[str, Entry], problems: list[Problem]) -> Index:
     retractions = sorted(name for name in sound if name.startswith("retractions/"))
     # A damaged retraction still names its run, which must not come back unnoticed.
     damaged = [file for file, _ in problems if file.startswith("retractions/")]
     retracted = set(map(names.run_id_in, retractions + damaged))
-    copies = sorted((entry.fullness, name) for name, entry in sound.items() if name[:5] == "runs/")
-    fullest = {name[5:21]: name for _, name in copies}
-    runs = {run_id: fullest[run_id] for run_id in sorted(fullest.keys() - retracted)}
-    used = {sound[name].kernel_file for name in runs.values()}
-    kernels = sound.keys() & {names.kernel_file(file) for file in used if file}
-    return Index(runs, sorted(kernels), retractions, sorted(problems))
+    runs: dict[str, str] = {}
+    for name in sorted(sound):
+        if name.startswith("runs/") and (run_id := name[names.RUN_ID]) not in retracted:
+            if sound[name].fullness > sound[runs.setdefault(run_id, name)].fullness:
+                runs[run_id] = name
+    wanted = ((run_id, names.kernel_file(sound[n].kernel_file or "")) for run_id, n in runs.items())
+    kernels = {run_id: name for run_id, name in wanted if name in sound}
+    return Index(runs, kernels, retractions, problems)

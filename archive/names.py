@@ -8,6 +8,12 @@ from benchive.schema.records import Kernel, Retraction, Run
 
 FOLDERS: dict[type, str] = {Kernel: "kernels", Run: "runs", Retraction: "retractions"}
 
+RUN_ID = slice(5, 21)
+"""Where the id stands in the name of a run's file."""
+
+MAX_BYTES = 1 << 30
+"""The most that one file may hold, before or after decompression."""
+
 _NAME = re.compile(r"(?:kernels/|(?:runs|retractions)/([0-9a-f]{16})-)([0-9a-f]{32})\.parquet")
 
 
@@ -35,6 +41,13 @@ def hash_in(name: str) -> str:
     if not match:
         raise FormatError("not a Benchive file: its name holds no content hash")
     return match[2]
+
+
+def admit(name: str, size: int) -> None:
+    """Refuse a file that is not even worth reading."""
+    hash_in(name)
+    if size > MAX_BYTES:
+        raise FormatError("it is too large")
 
 
 def verify(name: str, data: bytes) -> bytes:

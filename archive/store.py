@@ -3,10 +3,12 @@
 Names are relative and use forward slashes, as in `runs/<file>.parquet`.
 """
 
+import bisect
 import contextlib
 import os
+import stat
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableSequence, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,11 +25,17 @@ class Stamp(NamedTuple):
     size: int
     times: str
 
+    @classmethod
+    def of(cls, status: os.stat_result) -> "Stamp":
+        return cls(status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}")
+
 
 class Folder:
     def __init__(self, path: Path) -> None:
         self.path = path.expanduser().absolute()
         self.location = str(self.path)
+        self._runs: MutableSequence[str] = []
+        self._runs_changed: int | None = None
 
     def list(self, folder: str) -> dict[str, Stamp]:
         """Every file in a folder but the hidden ones. A missing folder is empty."""
@@ -36,15 +44,26 @@ class Folder:
             for entry in os.scandir(self.path / folder):
                 if not entry.name.startswith("."):
                     try:
-                        stat = entry.stat()
-                        stamp = Stamp(stat.st_size, f"{stat.st_mtime_ns} {stat.st_ctime_ns}")
+                        stamp = Stamp.of(entry.stat())
                     except OSError:
                         stamp = Stamp(0, "")
                     found[f"{folder}/{entry.name}"] = stamp
         return found
 
+    def copies(self, run_id: str) -> Sequence[str]:
+        """The files that bear a run's id. Names are listed again only after someone else's write."""
+        with self._failing("read"), contextlib.suppress(FileNotFoundError):
+            changed = (self.path / "runs").stat().st_mtime_ns
+            if changed != self._runs_changed:
+                self._runs, self._runs_changed = sorted(os.listdir(self.path / "runs")), changed
+            start, end = (bisect.bisect(self._runs, run_id + last) for last in "-.")
+            return [f"runs/{name}" for name in self._runs[start:end]]
+        return []
+
     def read(self, name: str) -> bytes:
-        with self._failing("read"):
+        with self._failing("read", name):
+            if not stat.S_ISREG((self.path / name).stat().st_mode):
+                raise StoreError(f"Cannot read {self.path / name}: it is not a file.")
             return (self.path / name).read_bytes()
 
     def write(self, files: Mapping[str, bytes]) -> None:
@@ -63,6 +82,9 @@ class Folder:
                         os.fsync(file.fileno())
                 for aside, target in staged.items():
                     aside.replace(target)
+                    if target.parent.name == "runs" and self._runs_changed:
+                        bisect.insort(self._runs, target.name)
+                        self._runs_changed = target.parent.stat().st_mtime_ns
                     _sync(target.parent)
             finally:
                 for aside in staged:
@@ -73,11 +95,11 @@ class Folder:
             (self.path / name).unlink(missing_ok=True)
 
     @contextlib.contextmanager
-    def _failing(self, action: str) -> Iterator[None]:
+    def _failing(self, action: str, name: str = "") -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            raise StoreError(f"Cannot {action} {self.location}: {error.strerror}.") from error
+            raise StoreError(f"Cannot {action} {self.path / name}: {error.strerror}.") from error
 
 
 def _sync(folder: Path) -> None:
@@ -98,7 +120,7 @@ class Remote:
 
         self.location = url
         with self._failing("open"):
-            self._system, self._root = fsspec.url_to_fs(url)
+            self._system, self._root = fsspec.url_to_fs(url, skip_instance_cache=True)
 
     def list(self, folder: str) -> dict[str, Stamp]:
         found = {}
@@ -110,16 +132,29 @@ class Remote:
                     found[f"{folder}/{name}"] = Stamp(info["size"] or 0, _times(info))
         return found
 
+    def copies(self, run_id: str) -> Sequence[str]:
+        with self._failing("read"):
+            self._system.invalidate_cache()
+            found = self._system.glob(self._path(f"runs/{run_id}-*"))
+        return [f"runs/{path.rpartition('/')[2]}" for path in found]
+
     def read(self, name: str) -> bytes:
         with self._failing("read"):
             return bytes(self._system.cat_file(self._path(name)))
 
     def write(self, files: Mapping[str, bytes]) -> None:
-        """An object store shows a file only once it is whole."""
         with self._failing("write to"):
             for name, data in files.items():
-                self._system.makedirs(self._path(name).rpartition("/")[0], exist_ok=True)
-                self._system.pipe_file(self._path(name), data)
+                target = self._path(name)
+                # These are the object stores: they have no folders, and show only whole files.
+                if self._system.async_impl:
+                    self._system.pipe_file(target, data)
+                else:
+                    folder = target.rpartition("/")[0]
+                    aside = f"{folder}/.{uuid.uuid4().hex}.tmp"
+                    self._system.makedirs(folder, exist_ok=True)
+                    self._system.pipe_file(aside, data)
+                    self._system.mv(aside, target)
 
     def remove(self, name: str) -> None:
         with self._failing("write to"):
@@ -132,6 +167,9 @@ class Remote:
     def _failing(self, action: str) -> Iterator[None]:
         try:
             yield
+        except ImportError as error:
+            extra = " Install benchive[s3]." if self.location.startswith("s3") else ""
+            raise StoreError(f"Cannot {action} {self.location}: {error}.{extra}") from error
         except Exception as error:  # Each file system raises its own library's errors.
             raise StoreError(f"Cannot {action} {self.location}: {error}") from error
 

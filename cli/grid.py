@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import zip_longest
 
 _GAP = "  "
@@ -18,25 +18,31 @@ def screen_width() -> int:
 
 
 def grid(
-    header: Sequence[str], columns: Sequence[Sequence[str]], right: Container[str], width: int
+    columns: Mapping[str, Sequence[str]], right: Container[str], width: int, rule: bool = True
 ) -> Iterator[str]:
     """Lines of a table. Text wraps at spaces; if that is too little, each row becomes a list."""
-    distinct = [{name, *cells} for name, cells in zip(header, columns, strict=True)]
-    widths = [max(map(_width, cells)) for cells in distinct]
-    room = width - len(_GAP) * (len(header) - 1)
-    if sum(widths) > room:
-        least = [
-            most if name in right else _longest_word(cells, most)
-            for name, cells, most in zip(header, distinct, widths, strict=True)
-        ]
-        if sum(least) > room and len(header) > 1:
-            return _records(header, columns)
+    distinct = {name: {name, *cells} for name, cells in columns.items()}
+    widths = {name: max(map(_width, cells)) for name, cells in distinct.items()}
+    room = width - len(_GAP) * (len(columns) - 1)
+    if sum(widths.values()) > room:
+        least = {
+            name: most if name in right else _narrowest(distinct[name], most)
+            for name, most in widths.items()
+        }
+        if sum(least.values()) > room and len(columns) > 1:
+            yield from _records(columns)
+            return
         widths = _share(least, widths, room)
-    laid = [
-        {cell: _lay(cell, size, name in right) for cell in cells}
-        for name, cells, size in zip(header, distinct, widths, strict=True)
-    ]
-    return _lines(header, columns, laid, widths)
+    laid = []
+    for name, size in widths.items():
+        forms = {cell: _lay(cell, size, name in right) for cell in distinct[name]}
+        laid.append([forms[name], *[["-" * size]] * rule, *map(forms.__getitem__, columns[name])])
+    blanks = [" " * size for size in widths.values()]
+    for row in zip(*laid, strict=True):
+        for parts in zip_longest(*row):
+            if None in parts:
+                parts = tuple(part or blank for part, blank in zip(parts, blanks, strict=True))
+            yield _GAP.join(parts).rstrip()
 
 
 def _width(text: str) -> int:
@@ -47,16 +53,16 @@ def _width(text: str) -> int:
     return cell_len(text)
 
 
-def _longest_word(cells: set[str], most: int) -> int:
+def _narrowest(cells: set[str], most: int) -> int:
     """Prose in a column narrower than 16 is not readable."""
     return max(min(most, 16), *(_width(word) for cell in cells for word in cell.split(" ")))
 
 
-def _share(least: list[int], most: list[int], room: int) -> list[int]:
+def _share(least: dict[str, int], most: dict[str, int], room: int) -> dict[str, int]:
     """Hand the spare room to the narrowest columns that can use it."""
-    widths = list(least)
-    for _ in range(room - sum(least)):
-        widths[min((w, i) for i, w in enumerate(widths) if w < most[i])[1]] += 1
+    widths = dict(least)
+    for _ in range(room - sum(least.values())):
+        widths[min((size, name) for name, size in widths.items() if size < most[name])[1]] += 1
     return widths
 
 
@@ -69,27 +75,9 @@ def _lay(cell: str, width: int, right: bool) -> list[str]:
     return [pad(line, width + len(line) - _width(line)) for line in lines]
 
 
-def _lines(
-    header: Sequence[str],
-    columns: Sequence[Sequence[str]],
-    laid: list[dict[str, list[str]]],
-    widths: list[int],
-) -> Iterator[str]:
-    cells = [
-        [forms[name], ["-" * size], *map(forms.__getitem__, column)]
-        for name, column, forms, size in zip(header, columns, laid, widths, strict=True)
-    ]
-    for row in zip(*cells, strict=True):
-        for parts in zip_longest(*row):
-            if None in parts:
-                parts = tuple(part or " " * size for part, size in zip(parts, widths, strict=True))
-            yield _GAP.join(parts).rstrip()
-
-
-def _records(header: Sequence[str], columns: Sequence[Sequence[str]]) -> Iterator[str]:
-    margin = max(map(len, header))
-    for number, row in enumerate(zip(*columns, strict=True), 1):
+def _records(columns: Mapping[str, Sequence[str]]) -> Iterator[str]:
+    margin = max(map(len, columns))
+    for number, row in enumerate(zip(*columns.values(), strict=True), 1):
         yield f"-- row {number} --"
-        for name, cell in zip(header, row, strict=True):
-            if cell:
-                yield f"{name:<{margin}}{_GAP}{cell}"
+        for name, cell in zip(columns, row, strict=True):
+            yield f"{name:<{margin}}{_GAP}{cell}".rstrip()

@@ -55,7 +55,7 @@ def open_archive(archive_path: str | None) -> "Archive":
     from benchive.archive import Archive
     from benchive.cli.output import remark
 
-    archive = Archive(archive_path)
+    archive = Archive(archive_path, notify=remark)
     problems = archive.problems
     for problem in problems[:_PROBLEMS_SHOWN]:
         remark(f"Left out {problem}")

@@ -111,7 +111,7 @@ def _print_table(data: Columns, row_units: Sequence[Any] | None, output_format: 
     if output_format == "markdown":
         sys.stdout.write(markdown.table(list(cells), zip(*cells.values(), strict=True), right))
     else:
-        lines = grid(list(cells), list(cells.values()), right, screen_width())
+        lines = grid(cells, right, screen_width())
         sys.stdout.write("".join(f"{line}\n" for line in lines))
 
 
@@ -123,9 +123,11 @@ def _numeric(values: Sequence[Any]) -> bool:
 
 
 def _in_unit(value: Any, unit: Any) -> str:
-    if value is None or unit not in _UNITS or not math.isfinite(value):
-        return printable(f"{cell_text(value)} {unit or ''}".strip()) if value is not None else ""
-    return units.display(float(value), unit)
+    if value is None:
+        return ""
+    if unit in _UNITS and math.isfinite(value):
+        return units.display(float(value), unit)
+    return printable(f"{cell_text(value)} {cell_text(unit)}".strip())
 
 
 def cell_text(value: Any) -> str:

@@ -1,0 +1,29 @@
+"""`benchive sql`"""
+
+import click
+
+from benchive.cli.options import archive_option, format_option, open_archive
+
+
+@click.command("sql")
+@click.argument("query")
+@format_option
+@archive_option
+def command(query: str, output_format: str, archive_path: str | None) -> None:
+    """Ask the archive a question in DuckDB's SQL.
+
+    The views are runs, devices, environment, results, samples, kernels and retractions. A query
+    only reads. Give - to read it from standard input.
+
+    \b
+    Examples:
+      benchive sql "DESCRIBE results"
+      benchive sql "SELECT model, max(value) AS value, unit FROM results
+                    WHERE benchmark = 'memory.triad' GROUP BY ALL"
+    """
+    from benchive.cli.output import print_columns
+    from benchive.queries.listing import answer
+
+    if query == "-":
+        query = click.get_text_stream("stdin", "utf-8-sig", "replace").read()
+    print_columns(answer(open_archive(archive_path), query), output_format)
