@@ -3,7 +3,7 @@
 import math
 from typing import Literal
 
-Unit = Literal["FLOP/s", "OP/s", "B/s", "Hz", "s", "cycles", "J", "W"]
+Unit = Literal["FLOP/s", "OP/s", "B/s", "item/s", "Hz", "s", "cycles", "J", "W"]
 
 _PREFIXES = {-4: "p", -3: "n", -2: "µ", -1: "m", 0: "", 1: "k", 2: "M", 3: "G", 4: "T", 5: "P"}
 
