@@ -1,0 +1,75 @@
+"""Recognises a file by its content."""
+
+from collections.abc import Callable
+
+from benchive.archive.importers import (
+    babelstream,
+    babelstream_csv,
+    benchmarkdotnet,
+    clpeak_files,
+    clpeak_text,
+    gbench,
+    llvm_libc,
+    nvbench,
+    plain_csv,
+    stream,
+)
+from benchive.archive.importers.source import Source
+from benchive.schema.errors import BenchiveError
+from benchive.schema.records import Run
+
+Reader = Callable[[Source], list[Run] | None]
+"""Gives None for another tool's file, and no runs for one of its own that has no results."""
+
+# A structured file has one format, and may quote another tool's words.
+_STRUCTURED: dict[str, Reader] = {
+    "Google Benchmark JSON": gbench.read,
+    "nvbench JSON": nvbench.read,
+    "BenchmarkDotNet JSON": benchmarkdotnet.read_json,
+    "clpeak JSON": clpeak_files.read_json,
+    "clpeak XML": clpeak_files.read_xml,
+    "clpeak CSV": clpeak_files.read_csv,
+    "BabelStream CSV": babelstream_csv.read,
+    "BabelStream summary": babelstream_csv.read_summary,
+    "BenchmarkDotNet CSV": benchmarkdotnet.read_csv,
+    "plain CSV": plain_csv.read,
+}
+# One job's log may hold the output of several tools.
+_LOGS: dict[str, Reader] = {
+    "clpeak text": clpeak_text.read,
+    "BabelStream text": babelstream.read,
+    "STREAM text": stream.read,
+    "LLVM libc tables": llvm_libc.read,
+}
+
+
+class UnknownFormatError(BenchiveError):
+    """No importer knows the file."""
+
+
+def read_runs(source: Source) -> tuple[str, list[Run]]:
+    """The name of the format, and at least one run."""
+    found = {}
+    for name, reader in (_STRUCTURED | _LOGS).items():
+        try:
+            runs = reader(source)
+        except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+            if not name.endswith("JSON"):
+                raise
+            # JSON can be well formed and still hold anything in any place.
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise BenchiveError(f"not laid out as {name} is: {cause}") from error
+        if runs is not None:
+            found[name] = runs
+        if runs and name in _STRUCTURED:
+            return name, runs
+    if not found:
+        raise UnknownFormatError(
+            "not a known format; a plain CSV needs the columns benchmark, value and unit"
+            if source.text.strip()
+            else "the file is empty"
+        )
+    if not any(found.values()):
+        raise BenchiveError(f"{next(iter(found))} with no results, as from a run that was aborted")
+    names = " and ".join(name for name, runs in found.items() if runs)
+    return names, [run for runs in found.values() for run in runs]

@@ -1,0 +1,156 @@
+"""From paths to runs in an archive, with each measurement counted once."""
+
+import contextlib
+import functools
+import gc
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from benchive.archive import Archive
+from benchive.archive.importers.formats import UnknownFormatError, read_runs
+from benchive.archive.importers.settings import Settings
+from benchive.archive.importers.source import Source
+from benchive.archive.store import StoreError
+from benchive.schema.errors import BenchiveError
+from benchive.schema.identity import digest
+from benchive.schema.records import Fact, Run
+
+Change = Literal["added", "replaced", "unchanged"]
+
+_ORIGIN = "import.origin"
+_SET = "import.set."
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What became of one file. `skipped` is a file in a folder that is no result file at all."""
+
+    path: Path
+    status: Change | Literal["skipped", "refused"]
+    format: str | None = None
+    run_ids: list[str] = field(default_factory=list)
+    results: int = 0
+    notes: list[str] = field(default_factory=list)
+
+
+def read_file(path: str | os.PathLike[str], settings: Mapping[str, str] | None = None) -> list[Run]:
+    """The runs in one file, without storing them."""
+    checked = Settings(settings or {})
+    return [checked.apply(run)[0] for run in read_runs(Source.open(Path(path)))[1]]
+
+
+def import_paths(
+    archive: Archive,
+    paths: Iterable[str | os.PathLike[str]],
+    settings: Mapping[str, str] | None = None,
+) -> list[Outcome]:
+    """Store the runs in files and folders. A file that cannot be read stops no other."""
+    importer = _Importer(archive, Settings(settings or {}))
+    outcomes = []
+    with _without_gc():
+        for path, named in _files(map(Path, paths)):
+            try:
+                outcomes.append(importer.take(path))
+            except StoreError:
+                raise
+            except BenchiveError as error:
+                skip = isinstance(error, UnknownFormatError) and not named
+                outcomes.append(Outcome(path, "skipped" if skip else "refused", notes=[str(error)]))
+    return outcomes
+
+
+@contextlib.contextmanager
+def _without_gc() -> Iterator[None]:
+    """Records hold no cycles, and looking for some would take a third of a large file's time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+def _files(paths: Iterable[Path], named: bool = True) -> Iterator[tuple[Path, bool]]:
+    """Each file, and whether the user named it. Hidden files and linked folders are passed over."""
+    for path in paths:
+        try:
+            inside = sorted(path.iterdir())
+        except OSError:
+            yield path, named
+            continue
+        visible = (child for child in inside if not child.name.startswith("."))
+        yield from _files((c for c in visible if c.is_file() or _is_own_folder(c)), named=False)
+
+
+def _is_own_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+class _Importer:
+    def __init__(self, archive: Archive, settings: Settings) -> None:
+        self.archive, self.settings = archive, settings
+        self._stored: dict[str, str] = {}
+
+    def take(self, path: Path) -> Outcome:
+        name, runs = read_runs(Source.open(path))
+        filled = [self.settings.apply(run) for run in runs]
+        notes = [note for _, found in filled for note in found]
+        changes = {self._store(run, new) for run, (new, _) in zip(runs, filled, strict=True)}
+        for run, _ in filled:
+            unread = (fact.reason for fact in run.run_facts if fact.reason and not run.started_at)
+            notes += [f"{reason} with --set date=" for reason in unread]
+        return Outcome(
+            path,
+            "replaced" if "replaced" in changes else "added" if "added" in changes else "unchanged",
+            name,
+            list(dict.fromkeys(self._stored[run.run_id] for run in runs)),
+            sum(len(device.results) for run in runs for device in run.devices),
+            list(dict.fromkeys(notes)),
+        )
+
+    def _store(self, run: Run, filled: Run) -> Change:
+        """A run's id ignores settings, so that archives which differ in them still merge."""
+        origin = run.run_id
+        if origin in self._stored:
+            return "unchanged"
+        self._stored[origin] = origin
+        if self.archive.add(_with_settings(filled, origin, self.settings.given)):
+            return "added"
+        if not self.settings.given:
+            return "unchanged"
+        current, before = self._earlier.get(origin, (origin, {}))
+        self._stored[origin] = current
+        merged = {key: value for key, value in (before | self.settings.given).items() if value}
+        if merged == before:
+            return "unchanged"
+        if current not in self._counted:
+            raise self.archive.missing(current)
+        # Files never change, so other settings make a new run, and withdraw the old one.
+        successor = replace(Settings(merged).apply(run)[0], run_id=digest(current, merged))
+        self.archive.add(_with_settings(successor, origin, merged))
+        self.archive.retract(current, f"imported again with other settings as {successor.run_id}")
+        self._stored[origin] = successor.run_id
+        return "replaced"
+
+    @functools.cached_property
+    def _counted(self) -> set[str]:
+        return set(self.archive.index.runs)
+
+    @functools.cached_property
+    def _earlier(self) -> dict[str, tuple[str, dict[str, str]]]:
+        """For each first id, the run that stands for it now, and that run's settings."""
+        found: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        query = "SELECT run_id, key, value FROM environment WHERE key = ? OR starts_with(key, ?)"
+        for run_id, key, value in self.archive.sql(query, [_ORIGIN, _SET]).fetchall():
+            found[run_id][key.removeprefix(_SET)] = value
+        return {given.pop(_ORIGIN): (run_id, given) for run_id, given in found.items()}
+
+
+def _with_settings(run: Run, origin: str, given: Mapping[str, str]) -> Run:
+    facts = [Fact(_SET + key, value) for key, value in sorted(given.items()) if value]
+    return replace(run, run_facts=(*run.run_facts, Fact(_ORIGIN, origin), *facts))

@@ -1,0 +1,63 @@
+"""`benchive import`."""
+
+from collections import Counter
+
+import click
+
+from benchive.cli.options import archive_option, format_option, key_values
+
+
+@click.command("import")
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option(
+    "--set",
+    "settings",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=key_values,
+    help="Supply what the files lack: model, vendor, kind, backend, driver, threads, os, date, "
+    "licence, credit, name or tag.KEY.",
+)
+@archive_option
+@format_option
+def command(
+    paths: tuple[str, ...], settings: dict[str, str], archive_path: str | None, output_format: str
+) -> None:
+    """Store other tools' results, from files and folders.
+
+    Reads clpeak, BabelStream, STREAM, Google Benchmark, nvbench, BenchmarkDotNet, LLVM libc's GPU
+    tables, and a CSV of benchmark, value and unit. A file that is already in adds nothing; with
+    other --set values it replaces its earlier run.
+
+    \b
+    Example:
+      benchive import results/
+      benchive import stream.log --set model="EPYC 7763" --set date=2024-03-01
+    """
+    from benchive.archive import Archive
+    from benchive.archive.importers import import_paths
+    from benchive.cli.output import print_rows, remark
+    from benchive.schema.errors import BenchiveError
+
+    outcomes = import_paths(Archive(archive_path, notify=remark), paths, settings)
+    rows = [
+        {"file": click.format_filename(o.path), "status": o.status, "format": o.format}
+        | {"runs": len(o.run_ids), "results": o.results, "run_ids": o.run_ids, "notes": o.notes}
+        for o in outcomes
+    ]
+    brief = output_format in ("table", "markdown")
+    print_rows(
+        rows, output_format, ["file", "status", "format", "runs", "results"] if brief else None
+    )
+    for outcome in outcomes:
+        # Among the files of a folder, one that holds no results needs no more than its row.
+        for note in outcome.notes if outcome.status != "skipped" else ():
+            remark(f"{click.format_filename(outcome.path)}: {note}")
+    counts = Counter(outcome.status for outcome in outcomes)
+    if counts["skipped"] == len(outcomes):
+        raise BenchiveError(
+            "No result files were found. `benchive import --help` lists the formats."
+        )
+    remark(f"Files: {', '.join(f'{count} {status}' for status, count in sorted(counts.items()))}.")
+    if counts["refused"]:
+        raise SystemExit(2)
