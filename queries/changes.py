@@ -1,0 +1,99 @@
+"""What differs between two fingerprints."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from benchive.archive import Archive
+from benchive.queries.members import Member
+from benchive.schema import units
+from benchive.schema.facts import describe_key
+
+Fingerprint = Mapping[str, str | None]
+"""A fact that could not be read is None."""
+
+_OF_DEVICE = ("model", "backend", "driver_name", "driver_version", "driver_hash")
+_OF_RUN = ("os_name", "source", "tool_version", "machine_id")
+
+# Facts that change together have one topic, and count as one cause. The likeliest come first.
+_TOPICS = {
+    "driver": ("driver*", "*.driver_version", "gpu.kernel_driver", "opencl.*", "cuda.*"),
+    "backend": ("backend",),
+    "clocks": ("*clock", "cpu.clock_limit", "cpu.governor", "cpu.boost", "*.performance_level"),
+    "power limit": ("*power_limit", "cpu.energy_preference"),
+    "PCIe link": ("gpu.pcie.*",),
+    "firmware": ("cpu.microcode", "gpu.vbios"),
+    "OS": ("os*", "cpu.scaling_driver"),
+    "tool": ("source", "tool_version", "package.*", "python.*"),
+    "limits": ("limits.*",),
+    "environment variables": ("env.*",),
+    "memory": ("memory.*",),
+    "machine": ("machine*",),
+    "hardware": ("model", "cpu.*", "gpu.*"),
+    "other": ("*",),
+}
+
+
+class Change(NamedTuple):
+    topic: str
+    key: str
+    before: str | None
+    after: str | None
+
+    def __str__(self) -> str:
+        if self.key == "cpu.features":
+            old, new = (set((side or "").split()) for side in (self.before, self.after))
+            lost, gained = (" ".join(sorted(side)) for side in (old - new, new - old))
+            return f"{self.key}: lost {lost or 'none'}; gained {gained or 'none'}"
+        before, after = self._shown(self.before), self._shown(self.after)
+        if before == after:
+            return f"{self.key}: {self.before} → {self.after}"
+        return f"{self.key}: {before} → {after}"
+
+    def _shown(self, value: str | None) -> str:
+        entry = describe_key(self.key)
+        if value and entry and entry.unit in ("Hz", "W") and value.replace(".", "", 1).isdecimal():
+            return units.display(float(value[:30]), entry.unit)
+        return "absent" if value is None else value
+
+
+def fingerprints(archive: Archive, members: Iterable[Member]) -> dict[Member, Fingerprint]:
+    members = set(members)
+    query = "SELECT run_id, device_id, key, value FROM environment ORDER BY key"
+    facts: defaultdict[tuple[str, str | None], dict[str, str | None]] = defaultdict(dict)
+    for run, device, key, value in archive.sql(query, runs={m.run_id for m in members}).fetchall():
+        facts[run, device][key] = value
+    return {
+        member: {column: getattr(member, column) for column in _OF_DEVICE + _OF_RUN}
+        | facts[member.run_id, None]
+        | facts[member.run_id, member.device_id]
+        for member in members
+    }
+
+
+def between(a: Fingerprint, b: Fingerprint) -> list[Change]:
+    """The lasting facts that are known to differ, by topic."""
+    # Unlike tools and backends record unlike facts, so there an absent one says nothing.
+    alike = all(a[column] == b[column] for column in ("source", "backend"))
+    found = [
+        Change(_topic(key), key, a.get(key), b.get(key))
+        for key in {**a, **b}
+        if a.get(key) != b.get(key)
+        and (alike or (key in a and key in b))
+        and None not in (a.get(key, ""), b.get(key, ""))
+        and not ((entry := describe_key(key)) and entry.volatile)
+    ]
+    # The library's hash is news only where its version does not tell the two apart.
+    if any(change.key == "driver_version" for change in found):
+        found = [change for change in found if change.key != "driver_hash"]
+    order = list(_TOPICS)
+    return sorted(found, key=lambda change: order.index(change.topic))
+
+
+def topics(changes: Iterable[Change]) -> list[str]:
+    return list(dict.fromkeys(change.topic for change in changes))
+
+
+def _topic(key: str) -> str:
+    return next(name for name, globs in _TOPICS.items() if any(fnmatchcase(key, g) for g in globs))

@@ -1,0 +1,21 @@
+"""What got faster or slower between two selections, whether that is real, and what else changed."""
+
+from benchive.queries.compare.code import CodeChange, code_changes
+from benchive.queries.compare.comparing import compare
+from benchive.queries.compare.explanation import cause, doubts
+from benchive.queries.compare.model import Case, Comparison, Pair
+from benchive.queries.compare.regressions import Gate, gate, read_known_failures
+
+__all__ = [
+    "Case",
+    "CodeChange",
+    "Comparison",
+    "Gate",
+    "Pair",
+    "cause",
+    "code_changes",
+    "compare",
+    "doubts",
+    "gate",
+    "read_known_failures",
+]

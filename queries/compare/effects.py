@@ -1,0 +1,34 @@
+"""The smallest change that counts, since two honest runs differ by more than their rounds show."""
+
+import functools
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+
+class Effect(NamedTuple):
+    kind: str
+    benchmark: str
+    level: str
+    size: float
+
+
+# The first row that matches applies. benchmarks/verdicts.py prints each row's observed spread.
+EFFECTS = (
+    Effect("gpu", "compute.*", "*", 0.03),
+    Effect("gpu", "memory.*", "*", 0.03),
+    Effect("gpu", "transfer.*", "*", 0.15),
+    Effect("gpu", "overhead.*", "*", 0.25),
+    Effect("cpu", "compute.*", "*", 0.08),
+    Effect("cpu", "*", "l1", 0.15),
+    Effect("cpu", "*", "l[23]", 0.25),
+    Effect("cpu", "*", "dram", 0.25),
+    Effect("cpu", "memory.*", "*", 0.25),
+    Effect("cpu", "overhead.*", "*", 0.25),
+    Effect("*", "*", "*", 0.05),
+)
+
+
+@functools.cache
+def effect(kind: str | None, benchmark: str, level: str | None) -> Effect:
+    case = (kind or "", benchmark, level or "")
+    return next(row for row in EFFECTS if all(map(fnmatchcase, case, row[:3])))

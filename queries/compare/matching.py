@@ -1,0 +1,60 @@
+"""Lines up the cases of two setups."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+from benchive.queries.compare.model import Gap
+from benchive.queries.compare.readings import Reading
+from benchive.queries.members import grouped, natural
+
+
+class Match(NamedTuple):
+    a: Reading | None
+    b: Reading | None
+    gap: Gap | None
+
+
+def match(
+    a: Sequence[Reading], b: Sequence[Reading], *, best: bool, across_revisions: bool
+) -> list[Match]:
+    """Every case that has a value on some side, in the order of its name."""
+    # Only the CPU backend counts threads. All of them is what another backend's cases use.
+    whole = len({reading.newest.backend == "cpu" for reading in (*a[:1], *b[:1])}) > 1
+
+    def key(reading: Reading) -> Hashable:
+        params = frozenset(reading.params.items()) - ({("threads", "all")} if whole else set())
+        variant = None if best else frozenset(reading.variant.items())
+        return reading.benchmark, reading.unit, params, variant
+
+    ours, theirs = grouped(a, key), grouped(b, key)
+    matches = [
+        _match(ours.get(case, []), theirs.get(case, []), across_revisions) for case in ours | theirs
+    ]
+    return sorted((found for found in matches if found), key=_order)
+
+
+def _match(ours: list[Reading], theirs: list[Reading], across_revisions: bool) -> Match | None:
+    b = max(theirs, key=lambda r: (r.revision or 0, r.status == "ok", _merit(r)), default=None)
+    revision = b and b.revision
+    a = max(ours, key=lambda r: (r.revision == revision, r.revision or 0, _merit(r)), default=None)
+    if not a or a.value is None:
+        return Match(a, b, "fixed" if a else "new") if b and b.status == "ok" else None
+    if not b:
+        return Match(a, b, "missing")
+    if b.status != "ok":
+        return Match(a, b, "unsupported" if b.status == "unsupported" else "broken")
+    # Another tool has no revision, and comparing with it is asked for apart.
+    alike = across_revisions or a.revision == b.revision or a.newest.source != b.newest.source
+    return Match(a, b, None if alike else "revised")
+
+
+def _merit(reading: Reading) -> float:
+    if reading.value is None:
+        return float("-inf")
+    return reading.value if reading.higher_is_better else -reading.value
+
+
+def _order(found: Match) -> list[tuple[int, int, str]]:
+    reading = found.b or found.a
+    assert reading
+    return natural(f"{reading.benchmark} {reading.params} {reading.variant}")

@@ -1,0 +1,177 @@
+"""What a comparison found."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from statistics import geometric_mean
+from typing import Any, Literal, NamedTuple
+
+from benchive.queries.changes import Change
+from benchive.queries.compare.readings import Reading
+from benchive.queries.compare.setups import Setup
+from benchive.queries.compare.statistics import Verdict
+from benchive.queries.members import grouped
+from benchive.queries.patterns import Pattern
+
+Gap = Literal["broken", "unsupported", "missing", "revised", "fixed", "new"]
+"""Why a case has no ratio. The first four had a value in A, and the last two have one in B only."""
+
+Variants = Literal["same", "best"]
+Replication = Literal["rounds", "runs", "paired rounds", "paired runs"]
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """A case on both sides or, where it has a `gap`, with a value on one side only."""
+
+    a: Reading | None
+    b: Reading | None
+    gap: Gap | None = None
+    ratio: float | None = None
+    """Above 1, B is better, whether the unit is a rate or a cost."""
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    verdict: Verdict = "inconclusive"
+    min_effect: float | None = None
+    detectable: float | None = None
+    """The smallest change that these replicates could have shown."""
+    flags: tuple[str, ...] = ()
+
+    @property
+    def reading(self) -> Reading:
+        """B's, or else A's."""
+        reading = self.b or self.a
+        assert reading
+        return reading
+
+    @property
+    def benchmark(self) -> str:
+        return self.reading.benchmark
+
+    @property
+    def params(self) -> Mapping[str, str]:
+        return self.reading.params
+
+    @property
+    def variant(self) -> Mapping[str, str]:
+        return self.reading.variant
+
+    @property
+    def changed(self) -> bool:
+        return self.verdict in ("faster", "slower")
+
+    @property
+    def distance(self) -> float:
+        """How far the ratio is from 1, in either direction."""
+        return abs(math.log(self.ratio or 1))
+
+    @property
+    def code_changed(self) -> bool | None:
+        """None where a side kept no code."""
+        if self.a and self.b and self.a.code_hash and self.b.code_hash:
+            return self.a.code_hash != self.b.code_hash
+        return None
+
+    @property
+    def reason(self) -> str | None:
+        """What the failing side said, or which revisions differ."""
+        if self.gap == "revised" and self.a and self.b:
+            return f"revision {self.a.revision} in A, {self.b.revision} in B"
+        failing = self.a if self.gap == "fixed" else self.b
+        return failing.reason if failing else None
+
+    @property
+    def name(self) -> str:
+        """Such as `compute.fma dtype=f32 width=16`."""
+        before = self.a.variant if self.a else self.variant
+        settings = [f"{key}={value}" for key, value in self.params.items()]
+        for key in sorted({*before, *self.variant}):
+            values = dict.fromkeys(side.get(key, "-") for side in (before, self.variant))
+            settings.append(f"{key}={'→'.join(values)}")
+        return " ".join([self.benchmark, *settings])
+
+    @property
+    def pattern(self) -> Pattern:
+        """What names this case on both sides."""
+        sides = [{*side.params.items(), *side.variant.items()} for side in (self.a, self.b) if side]
+        return Pattern(self.benchmark, dict(sorted(set.intersection(*sides))))
+
+
+class FamilyMean(NamedTuple):
+    family: str
+    ratio: float
+    cases: int
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two setups that were compared, or one that has no partner."""
+
+    a: Setup | None
+    b: Setup | None
+    variants: Variants
+    replicates: Replication
+    cases: list[Case]
+    changes: list[Change]
+    """The fingerprint facts that differ between each side's newest run."""
+
+    @property
+    def title(self) -> str:
+        labels = [side.label for side in (self.a, self.b) if side]
+        if len(labels) == 1:
+            return f"{labels[0]}, only in {'A' if self.a else 'B'}"
+        return " → ".join(dict.fromkeys(labels))
+
+    @property
+    def shared(self) -> list[Case]:
+        return [case for case in self.cases if not case.gap]
+
+    @property
+    def one_sided(self) -> list[Case]:
+        return [case for case in self.cases if case.gap]
+
+    @property
+    def changed(self) -> list[Case]:
+        """The real changes, largest first."""
+        found = [case for case in self.cases if case.changed]
+        return sorted(found, key=lambda case: -case.distance)
+
+    @property
+    def means(self) -> list[FamilyMean]:
+        """The geometric mean ratio of each family, over the cases that both sides have."""
+        rated = [
+            (case.benchmark.partition(".")[0], case.ratio) for case in self.cases if case.ratio
+        ]
+        return [
+            FamilyMean(group[0][0], geometric_mean(ratio for _, ratio in group), len(group))
+            for group in grouped(rated, lambda item: item[0]).values()
+        ]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    a: str
+    b: str
+    """The two selectors, with `latest` replaced by the run's id."""
+    pairs: list[Pair]
+
+    @property
+    def cases(self) -> list[Case]:
+        return [case for pair in self.pairs for case in pair.cases]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A flat record for each case."""
+        return [_row(pair, case) for pair in self.pairs for case in pair.cases]
+
+
+def _row(pair: Pair, case: Case) -> dict[str, Any]:
+    names = ("benchmark", "params", "variant", "ratio", "ratio_low", "ratio_high", "verdict")
+    more = ("min_effect", "detectable", "gap", "reason", "code_changed", "flags")
+    row = {name: getattr(case, name) for name in (*names, *more)}
+    row |= {"unit": case.reading.unit, "variants": pair.variants, "replicates": pair.replicates}
+    row["variant_a"] = case.a and case.a.variant
+    for side, setup, reading in (("a", pair.a, case.a), ("b", pair.b, case.b)):
+        row[f"value_{side}"] = reading.value if reading else None
+        row[f"status_{side}"] = reading and reading.status
+        row[f"device_{side}"] = setup and setup.label
+    return row

@@ -1,0 +1,120 @@
+"""The named queries. Each is a file in `sql/`, whose header says what it answers."""
+
+import functools
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any, NamedTuple
+
+from benchive.archive import Archive, views
+from benchive.queries.selectors import Selection, select
+from benchive.schema.errors import BenchiveError, no_match
+
+_FOLDER = resources.files("benchive.queries") / "sql"
+_PARAMETER = re.compile(r"\$(\w+) = (\S+): (.+)")
+_HEADER = re.compile(r"(?:--.*\n|\n)*")
+_COLUMNS = {field.name for field in views.COLUMNS["results"]}
+_VARIANTS = ("isa", "width", "store", "shape", "group_size", "library")
+
+
+class Parameter(NamedTuple):
+    default: float
+    meaning: str
+
+
+@dataclass(frozen=True)
+class NamedQuery:
+    name: str
+    question: str
+    notes: str
+    parameters: Mapping[str, Parameter]
+    sql: str
+    """Over the view `results`, with `$name` for each parameter."""
+
+
+@functools.cache
+def named_queries() -> Mapping[str, NamedQuery]:
+    files = {file.name: file.read_text(encoding="utf-8") for file in _FOLDER.iterdir()}
+    _, shared = _split(files.pop("_typical.sql"))
+    found = {}
+    for file, text in sorted(files.items()):
+        (question, *lines), body = _split(text)
+        declared = filter(None, map(_PARAMETER.fullmatch, lines))
+        parameters = {line[1]: Parameter(float(line[2]), line[3]) for line in declared}
+        notes = " ".join(line for line in lines if not line.startswith("$"))
+        sql = shared.rstrip() + re.sub("^(WITH )?", lambda m: ",\n" if m[1] else "\n", body)
+        name = file.removesuffix(".sql")
+        found[name] = NamedQuery(name, question, notes, parameters, sql)
+    return found
+
+
+def named_query(name: str) -> NamedQuery:
+    if name not in named_queries():
+        raise no_match("query", name, named_queries())
+    return named_queries()[name]
+
+
+class Request(NamedTuple):
+    query: NamedQuery
+    values: dict[str, float]
+    selection: Selection | None
+
+
+def request(
+    archive: Archive, name: str, selector: str | None, settings: Mapping[str, object]
+) -> Request:
+    """A setting that is no parameter of the query narrows the results, as a selector does."""
+    query = named_query(name)
+    values = {
+        key: _number(key, settings.get(key, parameter.default))
+        for key, parameter in query.parameters.items()
+    }
+    terms = [f"{_column(key)}={value}" for key, value in settings.items() if key not in values]
+    text = ",".join(filter(None, (selector, *terms)))
+    return Request(query, values, select(archive, text) if text else None)
+
+
+def query(
+    archive: Archive,
+    name: str,
+    selector: str | None = None,
+    settings: Mapping[str, object] | None = None,
+) -> list[dict[str, Any]]:
+    """The rows of a named query, over the whole archive or what a selector names."""
+    named, values, selection = request(archive, name, selector, settings or {})
+    sql, runs = named.sql, None
+    if selection:
+        narrowed = f"WITH results AS NOT MATERIALIZED (FROM main.results WHERE {selection.where}),"
+        sql, runs = sql.replace("WITH", narrowed, 1), selection.run_ids
+        values |= selection.params
+    relation = archive.sql(sql, values, runs=runs)
+    columns = relation.columns
+    return [dict(zip(columns, row, strict=True)) for row in relation.fetchall()]
+
+
+def _split(text: str) -> tuple[list[str], str]:
+    header = _HEADER.match(text)
+    assert header
+    return [line.removeprefix("--").strip() for line in header[0].splitlines()], text[
+        header.end() :
+    ]
+
+
+def _column(key: str) -> str:
+    # `threads` and `bytes` are columns too, but what users mean is what they asked a case for.
+    if "." in key or key in _COLUMNS - {"threads", "bytes"}:
+        return key
+    return f"variant.{key}" if key in _VARIANTS else f"params.{key}"
+
+
+def _number(key: str, value: object) -> float:
+    text = str(value)
+    try:
+        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        number = math.nan
+    if not 0 <= number < math.inf:
+        raise BenchiveError(f"{key} must be a number from 0 up, not {text!r}.")
+    return number

@@ -1,0 +1,34 @@
+-- What the named queries start from. Tools, revisions, drivers and systems are never pooled.
+-- These files also run on Spark, so they keep to SQL that both engines read alike.
+
+-- A variant of a case on one kind of hardware under one driver: the median over its runs.
+WITH medians AS (
+    SELECT source, coalesce(hardware_id, model, reported_name, device_id) AS hardware,
+        backend, driver_name, driver_version, os_name, case_id, variant_id, unit,
+        max(vendor) AS vendor, max(coalesce(model, reported_name)) AS model,
+        max(kind) AS kind, any_value(benchmark) AS benchmark, any_value(revision) AS revision,
+        any_value(params) AS params, any_value(variant) AS variant,
+        any_value(higher_is_better) AS higher_is_better,
+        median(value) AS value, count(*) AS runs, max(bytes) AS bytes, max(peak) AS peak
+    FROM results
+    WHERE status = 'ok'
+    GROUP BY source, coalesce(hardware_id, model, reported_name, device_id),
+        backend, driver_name, driver_version, os_name, case_id, variant_id, unit
+),
+typical AS (
+    SELECT *,
+        -- Larger is better, whatever the unit.
+        CASE WHEN higher_is_better THEN value ELSE 1 / nullif(value, 0) END AS score,
+        concat_ws('|', source, hardware, coalesce(backend, ''), coalesce(driver_name, ''),
+            coalesce(driver_version, ''), coalesce(os_name, '')) AS setup,
+        -- The case, with a CPU's `threads=all` taken as what every other backend does.
+        concat_ws('|', source, benchmark, revision, unit, array_to_string(list_transform(
+            list_sort(list_filter(map_keys(params), lambda k: k <> 'threads' OR params[k] <> 'all')),
+            lambda k: k || '=' || params[k]), ' ')) AS task
+    FROM medians
+),
+-- Each setup's best variant of each case.
+best AS (
+    SELECT * FROM typical
+    QUALIFY row_number() OVER (PARTITION BY setup, task ORDER BY score DESC, variant_id) = 1
+)

@@ -1,0 +1,108 @@
+"""Finds where a series of measurements changes its level.
+
+Moving windows of several widths propose steps. The weakest is then dropped again and again, and of
+the models on that path the one with the best penalised likelihood wins. The likelihood takes the
+noise to be autocorrelated, as a machine's is, so that slow wander is not read as a staircase.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+
+MIN_STEP = 0.02
+_PRIOR_POINTS = 4
+"""How many points the caller's idea of the noise is worth. It decides only in a short series."""
+
+
+def find_steps(
+    values: Sequence[float],
+    noise: float = 0.02,
+    min_step: float = MIN_STEP,
+    suspects: Collection[int] = (),
+) -> list[int]:
+    """The index of the first point of each new level, for positive values.
+
+    `noise` is the relative scatter to expect. A lone stray point is no step, unless it is among the
+    `suspects`, such as the only run under some driver.
+    """
+    if len(values) < 2:
+        return []
+    series = np.log(np.asarray(values, dtype=np.float64))
+    # Neighbours seldom straddle a step. 0.954 is the median distance between two unit normals.
+    scatter = max(float(np.median(np.abs(np.diff(series)))) / 0.954, 1e-6)
+    if len(series) < 10:
+        scatter = min(scatter, noise)
+    series = _without_spikes(series - series[0], scatter, suspects)
+    sums = np.concatenate(([0.0], np.cumsum(series)))
+    edges = [0, *_proposals(sums, scatter), len(series)]
+    penalty = 2 * math.log(len(series)) + 9
+    best, lowest = edges[1:-1], math.inf
+    while True:
+        lengths = np.diff(edges)
+        levels = np.diff(sums[edges]) / lengths
+        steps = np.abs(np.diff(levels))
+        if np.all(steps >= math.log1p(min_step)):
+            cost = _misfit(series - np.repeat(levels, lengths), noise) + penalty * len(steps)
+            if cost < lowest:
+                best, lowest = edges[1:-1], cost
+        if not len(steps):
+            return best
+        weakest = 1 + int(np.argmin(steps**2 / (1 / lengths[1:] + 1 / lengths[:-1])))
+        del edges[weakest]
+        for near in range(max(weakest - 1, 1), min(weakest + 1, len(edges) - 1)):
+            edges[near] = _best_split(sums, edges[near - 1], edges[near + 1])
+
+
+def _without_spikes(series: Floats, scatter: float, suspects: Collection[int]) -> Floats:
+    if len(series) < 4:
+        return series
+    before, after = series[:-2], series[2:]
+    inner = np.clip(series[1:-1], np.minimum(before, after), np.maximum(before, after))
+    smooth = np.concatenate((inner[:1], inner, inner[-1:]))
+    strays = np.abs(series - smooth)
+    spikes = strays > 4 * scatter
+    # Nothing says yet whether a level at either end lasts. It counts if it dwarfs every spike.
+    spikes[[0, -1]] &= strays[[0, -1]] < 3 * strays[1:-1].max()
+    spikes[list(suspects)] = False
+    return np.where(spikes, smooth, series)
+
+
+def _proposals(sums: Floats, scatter: float) -> list[int]:
+    count = len(sums) - 1
+    places = np.arange(1, count)
+    found = set()
+    for width in (4**power for power in range(math.ceil(math.log(count, 4)) + 1)):
+        starts, ends = np.maximum(places - width, 0), np.minimum(places + width, count)
+        scores = _contrast(sums, starts, places, ends)
+        while scores[peak := int(np.argmax(scores))] > (3.5 * scatter) ** 2:
+            found.add(peak + 1)
+            scores[max(peak - width + 1, 0) : peak + width] = 0
+    return sorted(found)
+
+
+def _best_split(sums: Floats, start: int, end: int) -> int:
+    return start + 1 + int(np.argmax(_contrast(sums, start, np.arange(start + 1, end), end)))
+
+
+def _contrast(
+    sums: Floats,
+    start: int | NDArray[np.int64],
+    split: NDArray[np.int64],
+    end: int | NDArray[np.int64],
+) -> Floats:
+    """How much squared error is saved by giving each side of a split its own level."""
+    left, right = split - start, end - split
+    step = (sums[end] - sums[split]) / right - (sums[split] - sums[start]) / left
+    return np.asarray(step * step * (left * right) / (left + right))
+
+
+def _misfit(residuals: Floats, noise: float) -> float:
+    """Twice the negative log-likelihood under first-order autoregressive noise."""
+    squares = float(residuals @ residuals)
+    carry = max(float(residuals[1:] @ residuals[:-1]), 0) / squares if squares else 0
+    unexplained = squares * (1 - carry**2) + _PRIOR_POINTS * noise**2
+    return (len(residuals) + _PRIOR_POINTS) * math.log(unexplained)
