@@ -15,8 +15,8 @@ _AMD_CHIPS = (
 _MAKERS = {
     "nvidia": (
         "nvidia",
-        "grace|tegra",
-        r"geforce|quadro|tesla|titan|[gr]tx|g?[ahb][128]00|[pv]100|l40s?|k[248]0[cmx]?",
+        "grace",
+        r"geforce|quadro|tegra|tesla|titan|[gr]tx|g?[ahb][128]00|[pv]100|l40s?|k[248]0[cmx]?",
     ),
     "amd": (
         "amd|authenticamd|advanced micro devices|ati",
@@ -64,10 +64,10 @@ _DECORATION = re.compile(
     | \b(?:cpu|apu|processor|compute\ engine|opengl\ engine)\b | radeon\ hd\ -""",
     re.IGNORECASE | re.VERBOSE,
 )
-_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+_BRACKETS = re.compile(r"\(.*\)|\[.*\]")
 _FAMILY = re.compile(
     rf"(?:{_AMD_CHIPS})(?:[:+].*)?|pthread|basic|llvmpipe|swiftshader.*|armv\d.*|oclgrind.*"
-    r"|(?:graphics )?device(?: \w+)?|unknown.*|generic|n/a|0x\w+|(?:qemu|common kvm|virtual).*"
+    r"|.*\bdevice\b.*|unknown.*|generic|n/a|0x\w+|(?:qemu|common kvm|virtual).*"
     r"|(?:radeon|u?hd|iris(?: pro| plus| xe)?|arc)? ?(?:graphics)?|.*\bgen\d+.*|.*\bgt\d"
     r"|adreno|many integrated.*|.* series|(?:xeon|core|epyc)(?:[- ][a-z]+)*",
     re.IGNORECASE,
@@ -79,6 +79,15 @@ _SPELLINGS = {
         "GeForce GTX RTX Ti SUPER TITAN Quadro Tesla Radeon Instinct RX XT XTX EPYC Ryzen"
         " Threadripper Xeon Platinum Gold Silver Bronze Core Ultra Max Arc Adreno",
     )
+}
+# What people leave out when they type a name.
+_OMISSIONS = {
+    r"(?<=^[RG]TX)(?=\d)|(?<=\d)(?=(?:XTX?|Ti)$)": " ",
+    r"^(?=RTX \d0[5-9]0|GTX? )": "GeForce ",
+    r"^(?=K[248]0[cmX]?$|T4$|[PV]100\b)": "Tesla ",
+    r"^(?=R[X579] )": "Radeon ",
+    r"^(?=MI\d{2})": "Instinct ",
+    r"^(?=i[3579]-)": "Core ",
 }
 
 _DRIVERS = {
@@ -115,9 +124,9 @@ def model_name(text: str) -> str | None:
         note = re.search(r"(?i)[(\[]((?:radeon|firepro|instinct|r[x579]) [\w ]+)[)\]]", text)
         return model_name(note[1]) if note else None
     name = " ".join(_SPELLINGS.get(word.casefold(), word) for word in name.split())
-    name = re.sub(r"^(?=RTX \d0[5-9]0|GTX? )", "GeForce ", name)
-    name = re.sub(r"(?<=\d)(?=(?:XTX?|Ti)$)", " ", name)
-    return re.sub(r"^(?=R[X579] )", "Radeon ", name)
+    for pattern, missing in _OMISSIONS.items():
+        name = re.sub(pattern, missing, name)
+    return name
 
 
 def device_kind(text: str) -> Kind | None:

@@ -93,9 +93,10 @@ def _case(test: str, metric: str, cpu: bool) -> Case:
     variant = {}
     if cpu and (found := _ISA.fullmatch(test)):
         test, variant["isa"] = found[1], found[2]
-    if (vector := _VECTOR.fullmatch(metric)) and not cpu and re.search("compute|bandwidth", test):
+    vector = _VECTOR.fullmatch(metric) if re.search("compute|bandwidth", test) else None
+    if vector and not cpu:
         variant["chains" if "_dp" in metric else "width"] = vector[1] or "1"
-    own = f"clpeak.{test}" + f".{metric}" * bool(metric and not (vector and variant))
+    own = f"clpeak.{test}" if vector or metric in test else f"clpeak.{test}.{metric}"
     benchmark, params, how = _ours(test, metric, cpu) or (own, {}, {})
     if cpu and not threads:
         threads = {"global_memory_bandwidth": "all", "memory_latency": "1"}.get(test)

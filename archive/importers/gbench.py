@@ -31,9 +31,8 @@ _SUFFIXES = ("_mean", "_median", "_stddev", "_cv", "_BigO", "_RMS")
 
 
 def read(source: Source) -> list[Run] | None:
-    if not source.has_keys("benchmarks") or not (
-        source.has_keys("real_time") or source.has_keys("context", "num_cpus")
-    ):
+    clues = ("real_time", "run_type", "num_cpus")
+    if not (re.search(r'"benchmarks"\s*:\s*\[', source.text) and any(map(source.has_keys, clues))):
         return None
     return [run for document in source.documents("benchmarks") for run in _run(document)]
 
