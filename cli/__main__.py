@@ -1,0 +1,3 @@
+from benchive.cli.main import main
+
+main()

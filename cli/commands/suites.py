@@ -1,0 +1,43 @@
+"""`benchive suites`"""
+
+import click
+
+from benchive.cli.measuring import case_options, device_options
+from benchive.cli.options import archive_option, format_option
+
+
+@click.command("suites")
+@click.option("--cases", is_flag=True, help="List this machine's cases instead of the benchmarks.")
+@device_options
+@case_options
+@archive_option
+@format_option
+def command(
+    cases: bool,
+    backends: tuple[str, ...],
+    devices: tuple[str, ...],
+    opencl_drivers: tuple[str, ...],
+    only: tuple[str, ...],
+    params: dict[str, list[str]],
+    archive_path: str | None,
+    output_format: str,
+) -> None:
+    """List the benchmarks, or the cases that `collect` would run.
+
+    \b
+    Examples:
+      benchive suites
+      benchive suites --cases --backend cpu --only memory.triad
+    """
+    from benchive.cli.output import print_rows, remark
+    from benchive.collector import listing
+    from benchive.collector.machine import open_machine
+    from benchive.collector.selection import Filter
+
+    if cases or devices or opencl_drivers or params:
+        with open_machine(backends, devices, opencl_drivers, remark) as machine:
+            rows = listing.cases(machine, Filter(only, params))
+        print_rows(rows, output_format)
+    else:
+        shown = ["benchmark", "unit", "backends", "summary"] if output_format == "table" else None
+        print_rows(listing.benchmarks(backends, only), output_format, shown)

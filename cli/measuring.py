@@ -1,0 +1,155 @@
+"""What the commands that run kernels share: options, the progress bar, signals and saving."""
+
+import contextlib
+import signal
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from benchive.archive import Archive
+    from benchive.collector.executor import Collected, Progress
+    from benchive.schema.records import Run
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
+    def apply(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return apply
+
+
+def _params(
+    ctx: click.Context, param: click.Parameter, items: Iterable[str]
+) -> dict[str, list[str]]:
+    found: dict[str, list[str]] = {}
+    for item in items:
+        key, _, value = (part.strip().lower() for part in item.partition("="))
+        if not (key and value):
+            raise click.BadParameter(f"{item!r} is not KEY=VALUE.")
+        found.setdefault(key, []).append(value)
+    return found
+
+
+device_options = _options(
+    click.option(
+        "--backend",
+        "backends",
+        multiple=True,
+        type=click.Choice(["cpu", "cuda", "opencl"], case_sensitive=False),
+        help="Use this backend only.",
+    ),
+    click.option(
+        "--device",
+        "devices",
+        multiple=True,
+        metavar="TEXT",
+        help="Use devices with this in their name, or of this kind, vendor, driver or PCI address.",
+    ),
+    click.option(
+        "--opencl-driver",
+        "opencl_drivers",
+        multiple=True,
+        metavar="PATH",
+        help="Use this library or .icd file instead of the installed OpenCL drivers.",
+    ),
+)
+
+case_options = _options(
+    click.option("--only", multiple=True, metavar="GLOB", help="Benchmarks, such as 'memory.*'."),
+    click.option(
+        "--param",
+        "params",
+        multiple=True,
+        metavar="KEY=VALUE",
+        callback=_params,
+        help="Cases with this param or variant. A size or thread count may be any number.",
+    ),
+)
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator["Progress"]:
+    from rich import progress
+    from rich.console import Console
+    from rich.table import Column
+
+    console = Console(stderr=True)
+    doing = Column(no_wrap=True, overflow="ellipsis", ratio=1)
+    with progress.Progress(
+        progress.BarColumn(20),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False, table_column=doing),
+        console=console,
+        expand=True,
+        transient=True,
+        # Drawn only between cases: a thread that redraws would run into the samples.
+        auto_refresh=False,
+        redirect_stdout=False,
+        disable=not console.is_terminal,
+    ) as bar:
+        task, drawn = bar.add_task("Opening devices"), 0.0
+
+        def show(doing: str, done: int, total: int) -> None:
+            nonlocal drawn
+            due = console.get_time() - drawn > 0.1 or not doing.startswith("Round")
+            bar.update(task, description=doing, completed=done, total=total, refresh=due)
+            drawn = console.get_time() if due else drawn
+
+        yield show
+
+
+@contextlib.contextmanager
+def stoppable() -> Iterator[None]:
+    """The first Ctrl-C or SIGTERM ends measuring. Later ones must not spoil the saving."""
+
+    def stop(number: int, frame: object) -> None:
+        _ignore_signals()
+        raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise click.ClickException(
+            "Stopped before a round was finished: nothing to save."
+        ) from None
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+def _ignore_signals() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+
+
+def save(archive: "Archive", collected: "Collected") -> bool:
+    """Whether the run reached the archive, or was only kept. Call this within `stoppable`."""
+    from benchive.cli.output import remark
+
+    _ignore_signals()
+    run = collected.run
+    diverted = archive.add_or_keep(run, collected.kernels)
+    partial = "" if run.complete else f", stopped after {run.rounds} rounds,"
+    remark(diverted or f"Saved run {run.run_id}{partial} in {archive.location}")
+    return not diverted
+
+
+def print_run(run: "Run", output_format: str) -> None:
+    from benchive.cli.output import print_rows
+    from benchive.cli.summary import print_summary
+    from benchive.queries.listing import result_rows
+
+    if output_format == "table":
+        print_summary(run)
+    else:
+        brief = ["run_id", "model", "backend", "benchmark", "params", "variant", "value", "status"]
+        print_rows(
+            result_rows(run, False), output_format, brief if output_format == "markdown" else None
+        )

@@ -1,0 +1,1 @@
+"""Backends execute plans. Each is imported only in its own worker process."""

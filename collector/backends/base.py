@@ -1,0 +1,175 @@
+"""What every backend offers for each of its devices."""
+
+import contextlib
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from benchive.collector import inputs
+from benchive.collector.fingerprint.hardware import Hardware
+from benchive.collector.fingerprint.limits import read_limits
+from benchive.collector.fingerprint.sensors import Conditions
+from benchive.collector.outcomes import BuildFailed, Unsupported
+from benchive.collector.target import Target
+from benchive.schema.plans import Buffer, Recipe, Source
+from benchive.schema.records import Fact, Kernel
+
+HEADROOM = 64 << 20
+"""Bytes always left free, for the driver's own needs."""
+
+
+@dataclass(frozen=True)
+class Description:
+    """A device as its worker reports it."""
+
+    target: Target
+    hardware: Hardware | None
+    reported_name: str
+    driver_name: str
+    driver_version: str | None
+    driver_hash: str | None
+    facts: tuple[Fact, ...]
+
+
+@dataclass
+class Program:
+    kernel: Kernel
+    function: Any
+    """The backend's handle to the entry point, which keeps the code loaded."""
+
+
+@dataclass
+class Memory:
+    buffer: Buffer
+    handle: Any
+    cursor: int = 0
+    """The element at which the next walk through a large array begins."""
+
+
+class Sensors(Protocol):
+    def start(self) -> None: ...
+    def read(self) -> Conditions: ...
+
+
+def unbuilt(source: Source, **built: Any) -> Kernel:
+    """The kernel record of a source, with whatever its build gave."""
+    fields: dict[str, Any] = {"options": source.options} | built
+    return Kernel(language=source.language, entry=source.entry, source=source.text, **fields)
+
+
+class Device(ABC):
+    """Keeps built kernels and filled buffers, so that cases share them and rounds reuse them."""
+
+    wake_s: float
+    """How long the device must work after a pause before its clocks are up."""
+
+    def __init__(self, description: Description) -> None:
+        self.description = description
+        self.target = description.target
+        self._programs: dict[Source, Program | BuildFailed] = {}
+        self._pool: dict[Hashable, Memory] = {}
+
+    @abstractmethod
+    def build(self, source: Source) -> Program:
+        """Compile afresh, or raise `BuildFailed`."""
+
+    @abstractmethod
+    def free_bytes(self, place: str = "device") -> int: ...
+
+    @abstractmethod
+    def allocate(self, buffer: Buffer, recipe: Recipe) -> Any: ...
+
+    @abstractmethod
+    def fill(self, memory: Memory, count: int) -> None:
+        """Give the first `count` elements their planned contents."""
+
+    @abstractmethod
+    def read(self, memory: Memory, count: int) -> inputs.Array: ...
+
+    @abstractmethod
+    def repeats(self, memory: Memory, period: int, count: int) -> bool:
+        """Whether the first `count` elements repeat the first `period`, bit for bit."""
+
+    @abstractmethod
+    def sensors(self, recipe: Recipe) -> Sensors: ...
+
+    def activate(self) -> None:  # noqa: B027
+        """Make this the device that the driver's calls address."""
+
+    def placement(self, recipe: Recipe) -> Hashable:
+        """Recipes share buffers only if this is equal for them."""
+        return None
+
+    def program(self, source: Source) -> Program:
+        if source not in self._programs:
+            try:
+                self._programs[source] = self.build(source)
+            except BuildFailed as error:
+                self._programs[source] = error
+        found = self._programs[source]
+        if isinstance(found, BuildFailed):
+            raise found
+        return found
+
+    def kernel(self, source: Source) -> Kernel | None:
+        """The record of a build, failed or not; None if it was never tried."""
+        found = self._programs.get(source)
+        if isinstance(found, BuildFailed):
+            return unbuilt(source, build_log=found.log)
+        return found.kernel if found else None
+
+    def build_ahead(self, sources: Iterable[Source]) -> None:
+        """Build on every core. A failure is reported later, by the case that it belongs to."""
+
+        def attempt(source: Source) -> None:
+            with contextlib.suppress(Exception):
+                self.activate()
+                self.program(source)
+
+        with ThreadPoolExecutor(min(len(read_limits().affinity), 16)) as threads:
+            list(threads.map(attempt, sources))
+
+    def memory(self, recipe: Recipe) -> list[Memory]:
+        """A recipe's buffers. Do not keep them: those not used lately give way to new ones."""
+        written = {check.buffer for check in recipe.checks}
+        keys = [
+            (dataclasses.replace(buffer, piece=0), buffer.name in written, self.placement(recipe))
+            for buffer in recipe.buffers
+        ]
+        for key, buffer in zip(keys, recipe.buffers, strict=True):
+            if key in self._pool:
+                self._pool[key] = self._pool.pop(key)
+                continue
+            self._make_room(buffer, keys)
+            memory = Memory(buffer, self.allocate(buffer, recipe))
+            self.fill(memory, buffer.count)
+            self._pool[key] = memory
+        return [self._pool[key] for key in keys]
+
+    def held_bytes(self) -> int:
+        return sum(inputs.size(memory.buffer) for memory in self._pool.values())
+
+    def spare_bytes(self, place: str) -> int:
+        """What may still be taken. Of the host's memory, half of what was free is left alone."""
+        free = self.free_bytes(place)
+        if self.target.kind == "cpu":
+            return (free - self.held_bytes()) // 2 - HEADROOM
+        return free - HEADROOM
+
+    def _make_room(self, buffer: Buffer, keep: Sequence[Hashable]) -> None:
+        idle = [key for key in self._pool if key not in keep]
+        while (spare := self.spare_bytes(buffer.place)) < inputs.size(buffer):
+            if not idle:
+                raise Unsupported(
+                    f"not enough free memory: {buffer.name} needs {inputs.size(buffer) >> 20} MiB, "
+                    f"and {max(spare, 0) >> 20} MiB can be spared"
+                )
+            del self._pool[idle.pop(0)]
+
+    def rest(self) -> None:
+        """End a turn. Where memory is short, give it up: another driver may share the device."""
+        if self.free_bytes() < 3 * self.held_bytes():
+            self._pool.clear()

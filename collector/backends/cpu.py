@@ -1,0 +1,182 @@
+"""The CPU backend: LLVM IR on pinned threads, over aligned huge-page memory."""
+
+import collections
+import contextlib
+import functools
+import math
+import mmap
+import sys
+from collections.abc import Callable, Hashable, Sequence
+from importlib import metadata
+
+import numpy as np
+import psutil
+
+from benchive.collector import inputs
+from benchive.collector.backends import llvm
+from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors
+from benchive.collector.backends.team import Team
+from benchive.collector.fingerprint.cpu import describe_cpu
+from benchive.collector.fingerprint.libraries import library_hash, loaded_library
+from benchive.collector.fingerprint.limits import free_memory, read_limits
+from benchive.collector.fingerprint.sensors import CpuSensors
+from benchive.collector.fingerprint.topology import Topology, read_topology
+from benchive.collector.outcomes import Unsupported
+from benchive.collector.target import Target
+from benchive.schema.plans import Buffer, Recipe, Source
+from benchive.schema.records import Fact
+
+HUGE_PAGE = 2 << 20
+
+
+def usable_cpus(topology: Topology) -> tuple[tuple[int, ...], int]:
+    """The CPUs in the affinity mask, in order of preference, and how many may run at once.
+
+    Whole cores come first, the fastest kind first, and NUMA nodes take turns.
+    """
+    limits = read_limits()
+    taken: collections.Counter[Hashable] = collections.Counter()
+    ranks = {}
+    for cpu in topology.cpus:
+        if cpu.id in limits.affinity:
+            group = (taken[cpu.core], topology.kinds.index(cpu.kind))
+            ranks[cpu.id] = (*group, taken[group, cpu.node], cpu.node)
+            taken.update([cpu.core, (group, cpu.node)])
+    # More threads than the quota would be stopped in mid-sample.
+    quota = max(1, math.floor(limits.cpu_quota or len(ranks)))
+    return tuple(sorted(ranks, key=ranks.__getitem__)), min(quota, len(ranks))
+
+
+def last_level_bytes(topology: Topology, cpus: Sequence[int]) -> int:
+    caches = [cache for cache in topology.caches if not cache.cpus.isdisjoint(cpus)]
+    last = max((cache.level for cache in caches), default=0)
+    return sum(cache.bytes for cache in caches if cache.level == last)
+
+
+def devices() -> list[Device]:
+    topology, hardware = read_topology(), describe_cpu()
+    cpus, units = usable_cpus(topology)
+    features = {name for name, present in llvm.host_features().items() if present}
+    if llvm.ARCHITECTURE == "aarch64":
+        features.add("neon")
+    target = Target(
+        backend="cpu",
+        kind="cpu",
+        vendor=hardware.vendor,
+        architecture=llvm.ARCHITECTURE,
+        features=frozenset({llvm.ARCHITECTURE, *features}),
+        units=units,
+        memory=psutil.virtual_memory().total,
+        cache_bytes=last_level_bytes(topology, cpus),
+        topology=topology,
+        cpus=cpus,
+    )
+    library = loaded_library("llvmlite")
+    facts = (
+        Fact("compiler.version", f"LLVM {llvm.VERSION}"),
+        Fact("runtime.version", f"llvmlite {metadata.version('llvmlite')}"),
+    )
+    name, driver_hash = hardware.model or "CPU", library_hash(library) if library else None
+    return [Cpu(Description(target, hardware, name, "llvm", llvm.VERSION, driver_hash, facts))]
+
+
+class Cpu(Device):
+    """Its places are `device` (huge pages, where the system grants them) and `small_pages`."""
+
+    wake_s = 0.03
+
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        assert self.target.topology
+        self.about = {cpu.id: cpu for cpu in self.target.topology.cpus}
+        self.team = Team()
+        self._sensors = functools.cache(CpuSensors)
+
+    def cpus(self, recipe: Recipe) -> tuple[int, ...]:
+        """The planned CPUs, or as many others if the plan was made under another affinity."""
+        planned = recipe.launch.cpus or self.target.cpus[:1]
+        return (
+            planned if set(planned) <= set(self.target.cpus) else self.target.cpus[: len(planned)]
+        )
+
+    def build(self, source: Source) -> Program:
+        if source.language != "llvm":
+            raise Unsupported(f"the CPU backend cannot build {source.language}")
+        return llvm.build(source)
+
+    def sensors(self, recipe: Recipe) -> Sensors:
+        return self._sensors(self.cpus(recipe))
+
+    def free_bytes(self, place: str = "device") -> int:
+        return free_memory()
+
+    def placement(self, recipe: Recipe) -> Hashable:
+        """The shortest sequence of NUMA nodes that, repeated, gives each thread's node."""
+        nodes = tuple(self.about[cpu].node for cpu in self.cpus(recipe))
+        lengths = range(1, len(nodes) + 1)
+        return next(nodes[:n] for n in lengths if nodes[:n] * (len(nodes) // n) == nodes)
+
+    def allocate(self, buffer: Buffer, recipe: Recipe) -> inputs.Array:
+        length = inputs.size(buffer) + buffer.offset + 2 * HUGE_PAGE
+        if sys.platform == "linux":
+            # A shared mapping, which is Python's default, gets no huge pages.
+            pages = mmap.mmap(-1, length, flags=mmap.MAP_PRIVATE)
+            small = buffer.place == "small_pages"
+            with contextlib.suppress(OSError):  # The kernel may be built without huge pages.
+                pages.madvise(mmap.MADV_NOHUGEPAGE if small else mmap.MADV_HUGEPAGE)
+        else:
+            pages = mmap.mmap(-1, length)
+        raw = np.frombuffer(pages, np.uint8)
+        start = -raw.ctypes.data % HUGE_PAGE + buffer.offset
+        array = raw[start : start + inputs.size(buffer)].view(inputs.STORAGE[buffer.dtype])
+        self._touch(array, buffer.piece or buffer.count, self.cpus(recipe))
+        return array
+
+    def _touch(self, array: inputs.Array, piece: int, cpus: Sequence[int]) -> None:
+        """A page lands on the node of the thread that first writes it."""
+        if len({self.about[cpu].node for cpu in cpus}) == 1:
+            node = self.about[cpus[0]].node
+            cpus = [cpu for cpu in self.target.cpus if self.about[cpu].node == node]
+            piece = 4 * HUGE_PAGE // array.itemsize
+        starts = range(0, len(array), piece)
+
+        def touch(thread: int) -> None:
+            for start in starts[thread :: len(cpus)]:
+                array[start : start + piece : mmap.PAGESIZE // array.itemsize] = 0
+
+        self.team.each(cpus[: len(starts)], touch)
+
+    def _in_blocks(self, count: int, block: int, job: Callable[[int, int], bool]) -> bool:
+        """Whether `job(start, stop)` holds for every block. Large arrays get every core."""
+        starts = range(0, count, block)
+        cpus = self.target.cpus[: min(self.target.units, 1 + len(starts) // 8)]
+
+        def share(thread: int) -> bool:
+            return all(job(at, min(at + block, count)) for at in starts[thread :: len(cpus)])
+
+        return share(0) if len(cpus) == 1 else all(self.team.each(cpus, share))
+
+    def _block(self, pattern: inputs.Array, count: int) -> inputs.Array:
+        """Whole periods, enough for numpy to outweigh the Python around it."""
+        return np.tile(pattern, -(-min(count, 1 << 17) // len(pattern)))
+
+    def fill(self, memory: Memory, count: int) -> None:
+        block = self._block(inputs.pattern(memory.buffer), count)
+
+        def write(start: int, stop: int) -> bool:
+            memory.handle[start:stop] = block[: stop - start]
+            return True
+
+        self._in_blocks(count, len(block), write)
+
+    def read(self, memory: Memory, count: int) -> inputs.Array:
+        return np.array(memory.handle[:count])
+
+    def repeats(self, memory: Memory, period: int, count: int) -> bool:
+        bits = memory.handle.view(f"u{memory.handle.itemsize}")
+        block = self._block(bits[:period], count)
+        return self._in_blocks(
+            count,
+            len(block),
+            lambda start, stop: np.array_equal(bits[start:stop], block[: stop - start]),
+        )

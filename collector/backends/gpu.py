@@ -1,0 +1,93 @@
+"""What CUDA and OpenCL devices have in common, so that a procedure is written once for both."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from benchive.collector import inputs
+from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors
+from benchive.collector.dialect import gpu_source
+from benchive.collector.fingerprint.sensors import gpu_sensors
+from benchive.collector.timing import Timing
+from benchive.schema.plans import Buffer, Launch, Recipe
+
+_READ_BACK = 4 << 20
+"""Up to this many bytes, comparing on the host is quicker than building a kernel for it."""
+
+# It counts matches, not mismatches, so that a launch which did nothing cannot pass.
+_MATCHES = """
+KERNEL void run(GLOBAL const u32 *words, GLOBAL u32 *matches, u64 period, u64 count, u64 share) {
+    u32 found = 0;
+    u64 first = period + group_id() * share * local_size() + local_id();
+    for (u64 k = 0, i = first; k < share && i < count; k++, i += local_size())
+        found += words[i] == words[i - period];
+    matches[global_id()] = found;
+}"""
+
+
+class Gpu(Device):
+    """Work is queued in order on one queue."""
+
+    wake_s = 0.1
+
+    def __init__(self, description: Description) -> None:
+        super().__init__(description)
+        self.meters = gpu_sensors(description.hardware if self.target.kind != "cpu" else None)
+
+    @abstractmethod
+    def enqueue(self, program: Program, launch: Launch, arguments: Sequence[Any]) -> None:
+        """Queue a kernel. Its arguments are buffer handles and numpy scalars."""
+
+    @abstractmethod
+    def timed(self, queue_work: Callable[[], None]) -> Timing:
+        """Time the work that the function queues, by the device's timer and by the host's."""
+
+    @abstractmethod
+    def upload(self, handle: Any, array: inputs.Array) -> None:
+        """Copy an array to the start of a buffer, and wait."""
+
+    @abstractmethod
+    def download(self, handle: Any, array: inputs.Array) -> None:
+        """Fill an array from the start of a buffer, once queued work is done."""
+
+    @abstractmethod
+    def duplicate(self, handle: Any, to: int, length: int) -> None:
+        """Queue a copy of a buffer's first `length` bytes to the offset `to`."""
+
+    def sensors(self, recipe: Recipe) -> Sensors:
+        return self.meters
+
+    def fill(self, memory: Memory, count: int) -> None:
+        pattern = inputs.pattern(memory.buffer)[:count]
+        self.upload(memory.handle, pattern)
+        done, total = pattern.nbytes, count * pattern.itemsize
+        while done < total:
+            self.duplicate(memory.handle, done, min(done, total - done))
+            done *= 2
+        # Reading waits for the copies, which must not run into a sample.
+        self.read(memory, 1)
+
+    def read(self, memory: Memory, count: int) -> inputs.Array:
+        array = np.empty(count, inputs.STORAGE[memory.buffer.dtype])
+        self.download(memory.handle, array)
+        return array
+
+    def repeats(self, memory: Memory, period: int, count: int) -> bool:
+        itemsize = inputs.STORAGE[memory.buffer.dtype].itemsize
+        if count * itemsize <= _READ_BACK or itemsize < 4:
+            bits = self.read(memory, count).view(f"u{itemsize}")
+            return np.array_equal(bits[period:], bits[: count - period])
+        period, count, share = period * itemsize // 4, count * itemsize // 4, 1024
+        group_size = min(1 if self.target.kind == "cpu" else 64, self.target.max_group_size)
+        groups = -(-(count - period) // (share * group_size))
+        buffer = Buffer("matches", "u32", groups * group_size)
+        matches = Memory(buffer, self.allocate(buffer, Recipe(procedure="", work=0)))
+        self.fill(matches, buffer.count)
+        self.enqueue(
+            self.program(gpu_source(self.target, _MATCHES)),
+            Launch((groups,), (group_size,)),
+            [memory.handle, matches.handle, *map(np.uint64, (period, count, share))],
+        )
+        return int(self.read(matches, buffer.count).sum(dtype=np.uint64)) == count - period

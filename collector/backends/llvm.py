@@ -1,0 +1,77 @@
+"""Builds LLVM IR into a callable function of this process."""
+
+import functools
+import platform
+from dataclasses import dataclass
+
+import llvmlite.binding as llvm
+
+from benchive.collector.backends import elf
+from benchive.collector.backends.base import Program, unbuilt
+from benchive.collector.outcomes import BuildFailed
+from benchive.schema.plans import Source
+
+llvm.initialize_native_target()
+llvm.initialize_native_asmprinter()
+llvm.initialize_native_asmparser()
+
+ARCHITECTURE = {"amd64": "x86_64", "arm64": "aarch64"}.get(
+    platform.machine().lower(), platform.machine().lower()
+)
+VERSION = ".".join(map(str, llvm.llvm_version_info))
+
+
+@dataclass(frozen=True)
+class Function:
+    address: int
+    owner: object
+    """Whatever keeps the code in memory."""
+
+
+@functools.cache
+def host_features() -> dict[str, bool]:
+    try:
+        return dict(llvm.get_host_cpu_features())
+    except RuntimeError:  # LLVM cannot ask on every system.
+        return {}
+
+
+def build(source: Source) -> Program:
+    """IR is taken as written, and names its own instruction set in function attributes.
+
+    The option `-O3` runs LLVM's optimiser first, and `-mcpu=native` opens the host's features.
+    """
+    if unknown := set(source.options) - {"-O3", "-mcpu=native"}:
+        raise BuildFailed(f"error: unknown option {', '.join(sorted(unknown))}")
+    cpu, features = "", ""
+    if "-mcpu=native" in source.options:
+        cpu = llvm.get_host_cpu_name()
+        features = ",".join("-+"[on] + name for name, on in host_features().items())
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    machine = target.create_target_machine(cpu, features, opt=3, jit=True)
+    try:
+        module = llvm.parse_assembly(source.text, llvm.create_context())
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+        module.get_function(source.entry)
+    except (RuntimeError, NameError) as error:
+        raise BuildFailed(f"error: {error}".replace("LLVM IR parsing error\n", "")) from None
+    if "-O3" in source.options:
+        tuning = llvm.create_pipeline_tuning_options(speed_level=3)
+        tuning.loop_vectorization = tuning.slp_vectorization = True
+        passes = llvm.create_pass_builder(machine, tuning)
+        passes.getModulePassManager().run(module, passes)
+    # Code generation changes the module it is given.
+    assembly = machine.emit_assembly(module.clone())
+    objects: list[bytes] = []
+    engine = llvm.create_mcjit_compiler(module, machine)
+    engine.set_object_cache(lambda _, data: objects.append(data))
+    engine.finalize_object()
+    kernel = unbuilt(
+        source,
+        options=tuple(option.replace("native", cpu) for option in source.options),
+        assembly=assembly,
+        machine_code=elf.instructions(objects[0]),
+        architecture=ARCHITECTURE,
+    )
+    return Program(kernel, Function(engine.get_function_address(source.entry), engine))

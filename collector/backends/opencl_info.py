@@ -1,0 +1,90 @@
+"""Describes an OpenCL device, and finds the hardware behind it."""
+
+import uuid
+from typing import Any
+
+import pyopencl as cl
+
+from benchive.collector.backends import nvidia
+from benchive.collector.backends.base import Description
+from benchive.collector.fingerprint.cpu import describe_cpu
+from benchive.collector.fingerprint.gpu import describe_gpu
+from benchive.collector.fingerprint.hardware import Hardware
+from benchive.collector.target import Target
+from benchive.schema import products
+from benchive.schema.records import Fact, Kind
+
+
+def _pci_address(device: Any, extensions: set[str]) -> str | None:
+    try:
+        if "cl_nv_device_attribute_query" in extensions:
+            slot = device.pci_slot_id_nv
+            parts = device.pci_domain_id_nv, device.pci_bus_id_nv, slot >> 3, slot & 7
+        elif "cl_khr_pci_bus_info" in extensions:
+            info = device.pci_bus_info_khr
+            parts = info.pci_domain, info.pci_bus, info.pci_device, info.pci_function
+        elif "cl_amd_device_attribute_query" in extensions:
+            info = device.topology_amd
+            parts = 0, info.bus & 255, info.device, info.function
+        else:
+            return None
+    except cl.Error:
+        return None
+    return "{:04x}:{:02x}:{:02x}.{:x}".format(*parts)
+
+
+def _hardware(device: Any, kind: Kind, extensions: set[str]) -> Hardware | None:
+    if kind == "cpu":
+        return describe_cpu()
+    identifier = None
+    if "cl_khr_device_uuid" in extensions:
+        identifier = str(uuid.UUID(bytes=bytes(device.uuid_khr)))
+    return describe_gpu(_pci_address(device, extensions), identifier)
+
+
+def _kind(device: Any) -> Kind:
+    # Simulators claim every type, and Mesa's llvmpipe may claim to be a GPU.
+    if device.type & cl.device_type.CPU or "llvmpipe" in device.name:
+        return "cpu"
+    return "gpu" if device.type & cl.device_type.GPU else "accelerator"
+
+
+def describe(device: Any, siblings: int, driver_hash: str | None) -> Description:
+    extensions, kind = set(device.extensions.split()), _kind(device)
+    hardware = _hardware(device, kind, extensions)
+    architecture, cache_bytes = "", device.global_mem_cache_size
+    if "cl_nv_device_attribute_query" in extensions:
+        architecture = (
+            f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
+        )
+        address = _pci_address(device, extensions)
+        cache_bytes = (address and nvidia.l2_bytes(address)) or cache_bytes
+    abilities = {
+        "f16": "cl_khr_fp16" in extensions,
+        "f64": "cl_khr_fp64" in extensions,
+        "images": device.image_support,
+    }
+    target = Target(
+        backend="opencl",
+        kind=kind,
+        vendor=hardware.vendor if hardware else products.vendor_name(device.name, device.vendor),
+        architecture=architecture,
+        features=frozenset(extensions | {name for name, able in abilities.items() if able}),
+        units=device.max_compute_units,
+        memory=device.global_mem_size,
+        cache_bytes=cache_bytes,
+        peaks=nvidia.peaks(hardware, architecture, device.max_compute_units),
+        max_group_size=device.max_work_group_size,
+        shared_bytes=device.local_mem_size,
+        siblings=siblings,
+    )
+    facts = (
+        Fact("compiler.version", device.opencl_c_version.strip()),
+        Fact("runtime.version", f"{device.platform.version.strip()}, PyOpenCL {cl.VERSION_TEXT}"),
+        Fact("driver.api_version", device.version.strip()),
+        Fact("driver.platform", device.platform.name.strip()),
+        Fact("device.extensions", " ".join(sorted(extensions))),
+        Fact("device.units", str(target.units)),
+    )
+    name, version = products.opencl_driver(device.platform.name, device.driver_version)
+    return Description(target, hardware, device.name.strip(), name, version, driver_hash, facts)

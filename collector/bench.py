@@ -1,0 +1,111 @@
+"""What a worker does for its parent: describe devices, build kernels and measure cases."""
+
+import dataclasses
+import importlib
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from benchive.collector import proof
+from benchive.collector.backends.base import Description, Device
+from benchive.collector.fingerprint.sensors import Conditions
+from benchive.collector.outcomes import CaseError, Invalid
+from benchive.collector.procedures import find_procedure
+from benchive.collector.procedures.base import Procedure
+from benchive.collector.timing import Timing
+from benchive.schema.plans import Recipe, Source
+from benchive.schema.records import Kernel, Status
+
+PAUSE_S = 0.25
+"""A device left alone for this long may have lowered its clocks."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """One round of one case."""
+
+    case: int
+    recipe: Recipe
+    samples: int
+    iterations: int | None = None
+    """None until the case has been calibrated."""
+    verify: bool = False
+    """Check the output again after sampling. It is always checked before the first sample."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: Status = "ok"
+    reason: str | None = None
+    iterations: int | None = None
+    timings: Sequence[Timing] = ()
+    conditions: Conditions | None = None
+    metrics: Mapping[str, float] = field(default_factory=dict)
+    kernel: Kernel | None = None
+    broken: bool = False
+    """The driver raised an error, after which its state cannot be trusted."""
+
+
+class Bench:
+    def __init__(self) -> None:
+        self._devices: list[Device] = []
+        self._procedures: dict[tuple[int, int], Procedure[Any]] = {}
+        self._idle_since: dict[int, float] = {}
+
+    def open(self, backend: str, arguments: Sequence[str]) -> list[Description]:
+        module = importlib.import_module(f"benchive.collector.backends.{backend}")
+        self._devices = module.devices(*arguments)
+        return [device.description for device in self._devices]
+
+    def build(self, device: int, sources: Sequence[Source]) -> None:
+        self._devices[device].activate()
+        self._devices[device].build_ahead(sources)
+
+    def rest(self, device: int) -> None:
+        self._devices[device].activate()
+        self._devices[device].rest()
+
+    def measure(self, device: int, request: Request) -> Reply:
+        try:
+            reply = self._measure(device, request)
+        except CaseError as error:
+            reply = Reply(error.status, str(error))
+        except Exception as error:
+            reply = Reply("failed", f"{type(error).__name__}: {error}", broken=True)
+        if reply.status != "ok":
+            self._procedures.pop((device, request.case), None)
+        self._idle_since[device] = time.monotonic()
+        if request.iterations is None and request.recipe.source:
+            return dataclasses.replace(
+                reply, kernel=self._devices[device].kernel(request.recipe.source)
+            )
+        return reply
+
+    def _measure(self, index: int, request: Request) -> Reply:
+        device, recipe, iterations = self._devices[index], request.recipe, request.iterations
+        cold = time.monotonic() - self._idle_since.get(index, -PAUSE_S) >= PAUSE_S
+        device.activate()
+        if (procedure := self._procedures.get((index, request.case))) is None:
+            procedure = find_procedure(recipe.procedure)(device, recipe)
+            procedure.verify()
+            self._procedures[index, request.case] = procedure
+        if cold:
+            awake = time.monotonic() + device.wake_s
+            while time.monotonic() < awake:
+                procedure.run(iterations or proof.calibrate(procedure))
+        if iterations is None:
+            if recipe.warm_iterations > 1:
+                procedure.run(recipe.warm_iterations)
+            iterations = proof.prove(procedure, proof.calibrate(procedure))
+        sensors = device.sensors(recipe)
+        sensors.start()
+        warm_up = [max(recipe.warm_iterations, iterations // 2)] if recipe.warm_iterations else []
+        timings = procedure.series(warm_up + [iterations] * request.samples)[len(warm_up) :]
+        conditions = sensors.read()
+        for timing in timings:
+            if not proof.plausible(timing):
+                raise Invalid(proof.disagreement(timing))
+        if request.verify:
+            procedure.verify()
+        return Reply("ok", None, iterations, timings, conditions, procedure.metrics)

@@ -1,0 +1,121 @@
+"""Gathers the rounds of one case on one device into its result."""
+
+import dataclasses
+import math
+import statistics
+from dataclasses import dataclass, field
+
+from benchive.collector.bench import Reply, Request
+from benchive.collector.machine import OpenDevice
+from benchive.schema import summary
+from benchive.schema.plans import Plan
+from benchive.schema.privacy import scrub
+from benchive.schema.records import Flag, Kernel, Result, Sample, Status
+from benchive.schema.units import display, is_rate
+
+NOISY = 0.2
+"""The width of an interval, as a share of the value, beyond which a result is flagged."""
+
+BUSY = 0.1
+"""The share of the device taken by other work beyond which a result is flagged."""
+
+BEYOND_PEAK = 1.1
+"""A card may run somewhat above the highest clock that it reports, but not by this factor."""
+
+
+@dataclass(eq=False)
+class Case:
+    number: int
+    device: OpenDevice
+    plan: Plan
+    status: Status = "ok"
+    reason: str | None = None
+    iterations: int | None = None
+    kernel: Kernel | None = None
+    samples: list[Sample] = field(default_factory=list)
+    metrics: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if obstacle := self.device.target.obstacle(self.plan):
+            self.status, self.reason = "unsupported", obstacle
+
+    def request(self, samples: int, verify: bool) -> Request:
+        assert self.plan.recipe
+        return Request(self.number, self.plan.recipe, samples, self.iterations, verify)
+
+    def take(self, reply: Reply, round_number: int, offset_s: float) -> None:
+        assert self.plan.recipe
+        self.status, self.reason = reply.status, reply.reason and scrub(reply.reason)[:1000]
+        self.iterations = reply.iterations
+        self.metrics.update(reply.metrics)
+        if kernel := reply.kernel:
+            self.kernel = dataclasses.replace(kernel, build_log=scrub(kernel.build_log))
+        for timing in reply.timings:
+            assert reply.conditions and reply.iterations
+            conditions = dataclasses.asdict(reply.conditions)
+            conditions["clock_hz"] = timing.clock_hz or conditions["clock_hz"]
+            value = timing.value(self.plan.unit, self.plan.recipe.work * reply.iterations)
+            times = round(timing.seconds * 1e9), round(timing.host_s * 1e9)
+            self.samples.append(Sample(round_number, value, offset_s, *times, **conditions))
+
+    def result(self, rounds: int, provisional: bool) -> Result:
+        """The result over the first `rounds` rounds. A case that failed in any has no value."""
+        plan, recipe = self.plan, self.plan.recipe
+        result = Result(
+            benchmark=plan.benchmark,
+            revision=plan.revision,
+            params=plan.params,
+            variant=plan.variant,
+            unit=plan.unit,
+            higher_is_better=is_rate(plan.unit),
+            status=self.status,
+            reason=self.reason,
+            kernel_hash=self.kernel.hash if self.kernel else None,
+            code_hash=self.kernel.code_hash if self.kernel else None,
+            plan=plan.to_json(),
+        )
+        if self.status != "ok" or not recipe:
+            return result
+        samples = tuple(sample for sample in self.samples if sample.round < rounds)
+        medians = summary.round_medians(samples)
+        value, (low, high) = statistics.median(medians), summary.median_interval(medians)
+        peak = self.device.target.peaks.get(recipe.ceiling or "")
+        if peak and value > BEYOND_PEAK * peak:
+            reason = f"faster than the hardware's limit of {display(peak, plan.unit)}"
+            return dataclasses.replace(result, status="invalid", reason=reason)
+        doubts: dict[Flag, object] = {
+            "throttled": any(sample.throttle for sample in samples),
+            "noisy": low and high and high - low > NOISY * value,
+            "busy": statistics.median_high(sample.load or 0 for sample in samples) > BUSY,
+            "provisional": provisional,
+        }
+        launch = recipe.launch
+        return dataclasses.replace(
+            result,
+            value=value,
+            ci_low=low,
+            ci_high=high,
+            statistic="median",
+            verified=True,
+            flags=tuple(flag for flag, doubt in doubts.items() if doubt),
+            peak=peak,
+            metrics=self.metrics | self._by_the_clock(samples),
+            bytes=recipe.bytes,
+            threads=len(launch.cpus) or math.prod(launch.groups + launch.group_size),
+            iterations=self.iterations,
+            work=recipe.work,
+            samples=samples,
+        )
+
+    def _by_the_clock(self, samples: tuple[Sample, ...]) -> dict[str, float]:
+        """A CPU's figure at its measured clock: work a cycle and thread, or cycles an event."""
+        assert self.plan.recipe
+        threads = len(self.plan.recipe.launch.cpus)
+        clocked = [(sample.value, sample.clock_hz) for sample in samples if sample.clock_hz]
+        if not threads or not clocked:
+            return {}
+        if self.plan.unit == "s":
+            return {"cycles": statistics.median(value * hz for value, hz in clocked)}
+        if self.plan.unit.endswith("/s"):
+            return {"per_cycle": statistics.median(value / hz / threads for value, hz in clocked)}
+        return {}

@@ -1,0 +1,32 @@
+"""Measures this machine with the suites' plans."""
+
+from collections.abc import Callable, Sequence
+
+from benchive.collector.executor import Collected, Progress, Settings, execute
+from benchive.collector.lock import sole_collector
+from benchive.collector.machine import open_machine
+from benchive.collector.selection import Filter, select
+from benchive.collector.suites.declare import Declaration, built_in
+from benchive.schema.errors import BenchiveError
+
+
+def collect(
+    settings: Settings = Settings(),  # noqa: B008 (frozen)
+    wanted: Filter = Filter(),  # noqa: B008
+    *,
+    backends: Sequence[str] = (),
+    devices: Sequence[str] = (),
+    opencl_drivers: Sequence[str] = (),
+    suite: Sequence[Declaration] = (),
+    remark: Callable[[str], None] = lambda text: None,
+    progress: Progress = lambda doing, done, total: None,
+) -> Collected:
+    """Run the built-in benchmarks, or those of `suite`. `Archive.add` saves what this returns."""
+    with sole_collector(remark), open_machine(backends, devices, opencl_drivers, remark) as machine:
+        targets = [device.target for device in machine.devices]
+        declarations = suite or built_in(target.backend for target in targets)
+        tier = "default" if settings.mode == "soak" else settings.mode
+        plans = select(declarations, targets, tier, wanted)
+        if not any(plans):
+            raise BenchiveError("No benchmark runs on these devices.")
+        return execute(machine, dict(zip(machine.devices, plans, strict=True)), settings, progress)

@@ -1,0 +1,168 @@
+"""Executes plans in rounds, wherever the plans came from."""
+
+import contextlib
+import itertools
+import secrets
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from importlib import metadata
+
+from benchive.collector.bench import Reply
+from benchive.collector.cases import Case
+from benchive.collector.machine import Machine, OpenDevice
+from benchive.collector.outcomes import CaseError
+from benchive.schema.plans import Plan
+from benchive.schema.records import Kernel, Mode, Run
+from benchive.schema.summary import MIN_ROUNDS
+
+SPREAD_S = 20
+"""Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
+
+Progress = Callable[[str, int, int], None]
+"""Told what is being done, the steps finished, and the steps in all."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    mode: Mode = "default"
+    rounds: int = MIN_ROUNDS
+    deadline_s: float = 60
+    """How long one round of one case may take, building included."""
+    name: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Collected:
+    run: Run
+    kernels: Sequence[Kernel]
+
+    @property
+    def clean(self) -> bool:
+        """Whether the run was finished, and every case that could run gave a value."""
+        statuses = {result.status for device in self.run.devices for result in device.results}
+        return self.run.complete and statuses <= {"ok", "unsupported"}
+
+
+def execute(
+    machine: Machine,
+    plans: Mapping[OpenDevice, Sequence[Plan]],
+    settings: Settings,
+    progress: Progress = lambda doing, done, total: None,
+) -> Collected:
+    """Run every plan in every round, one at a time.
+
+    `KeyboardInterrupt` ends it with the rounds that were finished, or passes if there are none.
+    """
+    pairs = [(device, plan) for device, listed in plans.items() for plan in listed]
+    execution = Execution([Case(n, *pair) for n, pair in enumerate(pairs)], settings, progress)
+    try:
+        execution.build()
+        execution.run()
+    except KeyboardInterrupt:
+        if not execution.finished:
+            raise
+    return execution.record(machine)
+
+
+class Execution:
+    def __init__(self, cases: Sequence[Case], settings: Settings, progress: Progress) -> None:
+        self.cases, self.settings, self.progress = cases, settings, progress
+        self.started_at, self._started = datetime.now(UTC), time.monotonic()
+        self.finished = 0
+        """Rounds that every case has been through."""
+        self.spread = False
+        """Whether those rounds lie far enough apart."""
+
+    def live(self) -> list[Case]:
+        return [case for case in self.cases if case.status == "ok"]
+
+    def build(self) -> None:
+        """Compile before anything is timed, all drivers at once. A crash here costs only time."""
+        self.progress("Building kernels", 0, 1)
+        queues = [
+            [(device, list(cases)) for device, cases in itertools.groupby(mine, lambda c: c.device)]
+            for _, mine in itertools.groupby(self.live(), lambda case: case.device.worker)
+        ]
+        for batch in itertools.zip_longest(*queues):
+            waiting = []
+            for device, cases in filter(None, batch):
+                recipes = [case.plan.recipe for case in cases if case.plan.recipe]
+                sources = list(dict.fromkeys(recipe.source for recipe in recipes if recipe.source))
+                with contextlib.suppress(CaseError):
+                    device.worker.send("build", device.index, sources)
+                    waiting.append((device.worker, self.settings.deadline_s + len(sources)))
+            for worker, deadline_s in waiting:
+                with contextlib.suppress(CaseError):
+                    worker.receive(deadline_s)
+
+    def run(self) -> None:
+        rounds, quick = self.settings.rounds, self.settings.mode == "quick"
+        spread_s = 0 if quick or rounds == 1 else SPREAD_S
+        first_sample, last_round_s = None, 0.0
+        for number in range(rounds):
+            cases, last = self.live(), number == rounds - 1
+            if cases and first_sample:
+                # The last round is to end, not begin, when the spread is complete.
+                share = number / (rounds - 1)
+                self._wait(first_sample + share * (spread_s - last_round_s), number)
+            began = time.monotonic()
+            for step, case in enumerate(cases):
+                if last and first_sample and case is cases[-1]:
+                    self._wait(first_sample + spread_s, number)
+                doing = (
+                    f"Round {number + 1} of {rounds}: {case.plan.benchmark}, {case.device.label}"
+                )
+                self.progress(doing, number * len(cases) + step, rounds * len(cases))
+                self.measure(case, number, samples=2 if quick else 3, verify=last)
+                first_sample = first_sample or time.monotonic()
+                if case is cases[-1] or cases[step + 1].device is not case.device:
+                    with contextlib.suppress(CaseError):
+                        case.device.worker.call(self.settings.deadline_s, "rest", case.device.index)
+            # The first round also calibrates, so its length says little about the others.
+            last_round_s = (time.monotonic() - began) * (number > 0)
+            self.spread = time.monotonic() - (first_sample or began) >= SPREAD_S and not quick
+            self.finished += 1
+
+    def _wait(self, until: float, number: int) -> None:
+        if (remaining := until - time.monotonic()) > 0:
+            self.progress("Spacing the rounds out", number, self.settings.rounds)
+            time.sleep(remaining)
+
+    def measure(self, case: Case, round_number: int, samples: int, verify: bool) -> None:
+        worker, request = case.device.worker, case.request(samples, verify)
+        try:
+            reply = worker.call(self.settings.deadline_s, "measure", case.device.index, request)
+        except CaseError as error:
+            reply = Reply(error.status, str(error))
+        if reply.broken:
+            worker.stop()
+        case.take(reply, round_number, time.monotonic() - self._started)
+
+    def record(self, machine: Machine) -> Collected:
+        provisional = not self.spread or self.finished < MIN_ROUNDS
+        devices = [
+            replace(
+                device.record, results=tuple(c.result(self.finished, provisional) for c in cases)
+            )
+            for device, cases in itertools.groupby(self.cases, lambda case: case.device)
+        ]
+        run = Run(
+            run_id=secrets.token_hex(8),
+            started_at=self.started_at,
+            recorded_at=datetime.now(UTC),
+            tool_version=metadata.version("benchive"),
+            machine_id=machine.host.machine_id,
+            machine_name=self.settings.name,
+            os_name=machine.host.os_name,
+            tags=self.settings.tags,
+            mode=self.settings.mode,
+            rounds=self.finished,
+            complete=self.finished == self.settings.rounds,
+            run_facts=tuple(machine.host.facts),
+            devices=tuple(devices),
+        )
+        kernels = {case.kernel.hash: case.kernel for case in self.cases if case.kernel}
+        return Collected(run, list(kernels.values()))

@@ -1,0 +1,183 @@
+"""Opens this machine's devices: starts a worker for each driver and names what they find."""
+
+import contextlib
+import importlib.util
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from benchive.collector import drivers
+from benchive.collector.backends.base import Description
+from benchive.collector.drivers import Driver
+from benchive.collector.fingerprint.gpu import list_gpus
+from benchive.collector.fingerprint.hardware import Hardware
+from benchive.collector.fingerprint.host import Host, describe_host
+from benchive.collector.outcomes import CaseError
+from benchive.collector.target import Target
+from benchive.collector.worker import Worker
+from benchive.schema import products
+from benchive.schema.errors import BenchiveError, no_match
+from benchive.schema.identity import digest
+from benchive.schema.privacy import scrub
+from benchive.schema.records import Device, Fact
+
+BACKENDS = ("cpu", "cuda", "opencl")
+
+
+@dataclass(frozen=True, eq=False)
+class OpenDevice:
+    record: Device
+    target: Target
+    worker: Worker
+    index: int
+    """Its number within its worker."""
+
+    @property
+    def label(self) -> str:
+        record = self.record
+        return f"{record.model or record.reported_name} ({record.backend}, {record.driver_name})"
+
+
+@dataclass(frozen=True)
+class Machine:
+    host: Host
+    devices: Sequence[OpenDevice]
+
+
+@contextlib.contextmanager
+def open_machine(
+    backends: Sequence[str] = (),
+    devices: Sequence[str] = (),
+    opencl_drivers: Sequence[str] = (),
+    remark: Callable[[str], None] = lambda text: None,
+) -> Iterator[Machine]:
+    """Every device, or those asked for. What was asked for by name must be there."""
+    for backend in backends:
+        if backend not in BACKENDS:
+            raise no_match("backend", backend, BACKENDS)
+    wanted = {*(backends or BACKENDS), *(["opencl"] if opencl_drivers else [])}
+    with contextlib.ExitStack() as stack:
+        workers = [Worker(driver) for driver in _drivers(wanted, opencl_drivers)]
+        for worker in workers:
+            stack.callback(worker.stop)
+            worker.start()
+        host, found, faults = describe_host(), list[OpenDevice](), {}
+        for worker in workers:
+            try:
+                for index, description in enumerate(worker.describe()):
+                    record = _record(host, description, [device.record for device in found])
+                    found.append(OpenDevice(record, description.target, worker, index))
+            except CaseError as error:
+                faults[worker.driver] = _explain(worker.driver, str(error))
+            if (
+                opencl_drivers
+                and worker.driver.library
+                and (not found or found[-1].worker is not worker)
+            ):
+                raise BenchiveError(
+                    faults.get(worker.driver, f"The {worker.driver.label} has no device.")
+                )
+        for backend in backends:
+            if not any(device.record.backend == backend for device in found):
+                causes = [text for driver, text in faults.items() if driver.backend == backend]
+                raise BenchiveError(" ".join(causes) or _absent(backend))
+        for text in _advice(wanted, found, faults):
+            remark(text)
+        chosen = _choose(found, devices)
+        for worker in {*workers} - {device.worker for device in chosen}:
+            worker.stop()
+        yield Machine(host, chosen)
+
+
+def _drivers(wanted: set[str], opencl_drivers: Sequence[str]) -> list[Driver]:
+    found = [Driver("cpu")] if "cpu" in wanted else []
+    if "cuda" in wanted and importlib.util.find_spec("cupy"):
+        found.append(Driver("cuda"))
+    if opencl_drivers:
+        return found + drivers.named_opencl_drivers(opencl_drivers)
+    return found + (drivers.installed_opencl_drivers() if "opencl" in wanted else [])
+
+
+def _record(host: Host, description: Description, earlier: Sequence[Device]) -> Device:
+    hardware, target = description.hardware, description.target
+    name = hardware.model if hardware and hardware.model else description.reported_name
+    model = products.model_name(name) or name
+    hardware_id = hardware.hardware_id if hardware else digest(target.vendor, model)
+    driver = target.backend, description.driver_name, description.driver_version
+    unit_id = digest(host.machine_id, hardware.unit_key if hardware else model)
+    # One driver may present one unit twice, and unknown hardware cannot be told apart.
+    taken, twin = {device.device_id for device in earlier}, 0
+    while (
+        device_id := digest(hardware_id, unit_id, driver, description.driver_hash, twin)
+    ) in taken:
+        twin += 1
+    facts = [*(hardware.facts if hardware else ()), *description.facts]
+    if not hardware:
+        facts.append(Fact("gpu.model", None, "the driver does not say which PCI device this is"))
+        unit_id = digest(unit_id, twin)
+    return Device(
+        device_id=device_id,
+        hardware_id=hardware_id,
+        unit_id=unit_id,
+        backend=target.backend,
+        kind=target.kind,
+        vendor=target.vendor,
+        model=model,
+        reported_name=scrub(description.reported_name),
+        pci_address=hardware.pci_address if hardware else None,
+        driver_name=description.driver_name,
+        driver_version=description.driver_version,
+        driver_hash=description.driver_hash,
+        device_facts=tuple(facts),
+    )
+
+
+def _explain(driver: Driver, error: str) -> str:
+    if "PLATFORM_NOT_FOUND" in error:
+        error = "it is no OpenCL driver, lacks a library that it needs, or finds no hardware"
+    lines = [line for line in error.splitlines() if line.strip("= ")]
+    return f"The {driver.label} did not load: {lines[-1].strip().rstrip('.')}."
+
+
+def _cupy_extra(gpu: Hardware | None) -> str:
+    if gpu and gpu.vendor == "amd":
+        return "rocm"
+    major = ((gpu and gpu.fact("gpu.driver_version")) or "").partition(".")[0]
+    return "cuda12" if major.isdigit() and int(major) < 580 else "cuda13"
+
+
+def _absent(backend: str, gpu: Hardware | None = None) -> str:
+    if backend == "opencl":
+        return "No OpenCL driver is installed: install the GPU vendor's, or PoCL for the CPU."
+    return f"CuPy is not installed: in Benchive's folder, pip install '.[{_cupy_extra(gpu)}]'."
+
+
+def _advice(wanted: set[str], found: Sequence[OpenDevice], faults: dict[Driver, str]) -> list[str]:
+    """A line for each driver that failed, and for each kind of GPU that a backend would serve."""
+    lines = list(faults.values())
+    reached = {device.record.vendor for device in found if device.record.kind != "cpu"}
+    for gpu in list_gpus() if wanted != {"cpu"} else ():
+        if gpu.vendor == "nvidia" and "cuda" in wanted and not importlib.util.find_spec("cupy"):
+            lines.append(f"{gpu.model} is not measured through CUDA. {_absent('cuda', gpu)}")
+        elif gpu.vendor not in reached and "opencl" in wanted:
+            lines.append(f"{gpu.model} is not measured: install its vendor's OpenCL driver.")
+    return list(dict.fromkeys(lines))
+
+
+def _choose(found: Sequence[OpenDevice], texts: Sequence[str]) -> Sequence[OpenDevice]:
+    """Devices whose name holds a text, or whose id, kind, vendor, driver or address it is."""
+
+    def matches(record: Device, text: str) -> bool:
+        exact = record.kind, record.vendor, record.driver_name, record.backend
+        parts = record.model, record.reported_name, record.pci_address
+        return (
+            text in exact
+            or (len(text) >= 6 and record.device_id.startswith(text))
+            or any(text in part.casefold() for part in parts if part)
+        )
+
+    for text in texts:
+        if not any(matches(device.record, text.casefold()) for device in found):
+            records = [device.record for device in found]
+            names = [(r.model, r.kind, r.vendor, r.driver_name) for r in records]
+            raise no_match("device", text, [name for each in names for name in each if name])
+    return [d for d in found if not texts or any(matches(d.record, t.casefold()) for t in texts)]

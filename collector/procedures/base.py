@@ -1,0 +1,61 @@
+"""What every procedure does: run a number of iterations, and prove its output."""
+
+from collections.abc import Sequence
+from typing import Generic, TypeVar
+
+from benchive.collector import checks, inputs
+from benchive.collector.backends.base import Device, Memory, Program
+from benchive.collector.outcomes import Invalid
+from benchive.collector.timing import Timing
+from benchive.schema.plans import Recipe
+
+D = TypeVar("D", bound=Device)
+
+
+class Procedure(Generic[D]):
+    """A recipe bound to a device. A subclass overrides `run` or `series`."""
+
+    max_iterations = 2**31 - 1
+    repeats_work = False
+    """True if the host repeats the work, so that no compiler can have removed an iteration."""
+
+    def __init__(self, device: D, recipe: Recipe) -> None:
+        self.device = device
+        self.recipe = recipe
+        self.metrics: dict[str, float] = dict(recipe.metrics)
+        """Figures kept beside the value. Checks and procedures add to them."""
+
+    @property
+    def program(self) -> Program:
+        assert self.recipe.source
+        return self.device.program(self.recipe.source)
+
+    def memory(self) -> dict[str, Memory]:
+        return {memory.buffer.name: memory for memory in self.device.memory(self.recipe)}
+
+    def run(self, iterations: int) -> Timing:
+        return self.series([iterations])[0]
+
+    def series(self, iterations: Sequence[int]) -> list[Timing]:
+        """Several samples, with as little as possible between them."""
+        return [self.run(count) for count in iterations]
+
+    def run_for_checks(self) -> None:
+        self.run(self.recipe.check_iterations)
+
+    def verify(self) -> None:
+        """Reset the outputs, run the code that is timed, and raise `Invalid` if they are wrong."""
+        if not self.recipe.checks:
+            raise Invalid("the plan does not say how to check its output")
+        memory = self.memory()
+        for check in self.recipe.checks:
+            self.device.fill(memory[check.buffer], check.count)
+        self.run_for_checks()
+        for check in self.recipe.checks:
+            output = memory[check.buffer]
+            numbers = inputs.decode(self.device.read(output, check.period), output.buffer.dtype)
+            self.metrics.update(checks.judge(check, numbers, self.recipe))
+            if check.count > check.period and not self.device.repeats(
+                output, check.period, check.count
+            ):
+                raise Invalid(f"wrong output in {check.buffer}, past element {check.period}")

@@ -1,0 +1,97 @@
+"""Sizes a case's samples, and proves that their time can be believed."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from benchive.collector.outcomes import Invalid
+from benchive.collector.procedures.base import Procedure
+from benchive.collector.timing import Timing
+
+GROWTH = 0.8
+"""Time must grow at least as this power of the work, which leaves a tenth to fixed costs."""
+
+TIMER_TOLERANCE = 0.03
+TIMER_RESOLUTION_S = 20e-6
+LONGEST_S = 0.1
+"""Doubt is settled with longer samples, up to this: far below any display's watchdog."""
+
+
+def calibrate(procedure: Procedure[Any]) -> int:
+    """The iterations that make a sample last as long as planned, by the host's clock."""
+    wanted, limit, iterations = procedure.recipe.sample_s, procedure.max_iterations, 1
+    while True:
+        timing = procedure.run(iterations)
+        if timing.host_s >= wanted / 3 and timing.host_s < LONGEST_S:
+            # One interruption would otherwise leave the samples far too short.
+            timing = min(timing, procedure.run(iterations), key=lambda timing: timing.host_s)
+        factor = wanted / max(timing.host_s, 1e-9)
+        if factor <= 3 or iterations == limit:
+            return min(max(round(iterations * factor), 1), limit)
+        iterations = min(round(iterations * min(factor, 64)), limit)
+
+
+def prove(procedure: Procedure[Any], iterations: int) -> int:
+    """Show that time grows with work and that both timers agree, or raise `Invalid`.
+
+    A doubt may be noise or a fixed cost, so it is tried again with longer samples. The result is
+    the iterations at which the proof held.
+    """
+    limit, attempts = procedure.max_iterations, 6
+    while True:
+        many = min(max(iterations, 2), limit)
+        few = max(many // 4, 1)
+        timings = procedure.series([few, many] * (1 if attempts == 6 else 3))
+        short, long = timings[::2], timings[1::2]
+        doubt = _timer_doubt(short, long) or _growth_doubt(procedure, few, many, short, long)
+        if not doubt:
+            return iterations
+        attempts -= 1
+        if not attempts:
+            raise Invalid(doubt)
+        if attempts < 5 and min(timing.host_s for timing in long) < LONGEST_S / 2:
+            iterations = min(2 * many, limit)
+
+
+def _growth_doubt(
+    procedure: Procedure[Any], few: int, many: int, short: Sequence[Timing], long: Sequence[Timing]
+) -> str | None:
+    brief, lasting = (min(timing.seconds for timing in side) for side in (short, long))
+    # The host's own repeats cannot vanish, and their first may bear a cost that users also meet.
+    power = GROWTH / 2 if procedure.repeats_work else GROWTH
+    if lasting >= brief * (many / few) ** power:
+        return None
+    return (
+        f"time does not grow with work: {few} iterations took {brief:.3g} s, "
+        f"and {many} took {lasting:.3g} s"
+    )
+
+
+def _timer_doubt(short: Sequence[Timing], long: Sequence[Timing]) -> str | None:
+    """The host also sees the launch and the wait, but those do not grow with the sample."""
+
+    def lag(timing: Timing) -> float:
+        return timing.host_s - timing.seconds
+
+    brief, lasting = min(short, key=lag), min(long, key=lag)
+    if all(map(plausible, [*short, *long])):
+        if lag(lasting) <= TIMER_TOLERANCE * lasting.host_s:
+            return None
+        extra = lasting.host_s - brief.host_s
+        if extra > lasting.host_s / 4 and abs(lag(lasting) - lag(brief)) <= TIMER_TOLERANCE * extra:
+            return None
+    return disagreement(next((t for t in [*long, *short] if not plausible(t)), lasting))
+
+
+def plausible(timing: Timing) -> bool:
+    """Device time lies within the host's, which encloses it."""
+    longest = timing.host_s * (1 + TIMER_TOLERANCE) + TIMER_RESOLUTION_S
+    counted = 1 if timing.counted is None else timing.counted
+    return 0 < timing.seconds <= longest and 0 < counted < math.inf
+
+
+def disagreement(timing: Timing) -> str:
+    return (
+        f"the device's timer cannot be believed: it gave {timing.seconds:.3g} s "
+        f"for what took {timing.host_s:.3g} s on the host's clock"
+    )

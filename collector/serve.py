@@ -1,0 +1,50 @@
+"""The worker process: answers pickled calls from standard input until its parent goes."""
+
+import ctypes
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from typing import Any
+
+_PR_SET_PDEATHSIG = 1
+
+
+def _listen(calls: queue.SimpleQueue[Any]) -> None:
+    try:
+        while True:
+            calls.put(pickle.load(sys.stdin.buffer))
+    finally:
+        # The pipe closes when the parent ends, however it ends.
+        os._exit(0)
+
+
+def main() -> None:
+    if sys.platform == "linux":
+        import resource
+
+        # The listener cannot act while a hung driver holds Python's lock, but the kernel can.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Drivers print, so replies get a descriptor of their own.
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    from benchive.collector.bench import Bench
+
+    bench = Bench()
+    calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    while True:
+        method, arguments = calls.get()
+        try:
+            reply = True, getattr(bench, method)(*arguments)
+        except Exception as error:
+            reply = False, f"{type(error).__name__}: {error}"
+        replies.write(pickle.dumps(reply))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""All that a benchmark's declaration needs, for the built-in suites and for a user's own."""
+
+from benchive.collector.checks import expect, expect_total
+from benchive.collector.dialect import gpu_source
+from benchive.collector.inputs import PERIOD, STORAGE, numbers
+from benchive.collector.outcomes import Unsupported
+from benchive.collector.suites.declare import CPU, GPU, Point, benchmark, grid
+from benchive.collector.target import Target
+from benchive.schema.plans import Buffer, Launch, Recipe, Scalar, Source
+
+__all__ = [
+    "CPU",
+    "GPU",
+    "PERIOD",
+    "STORAGE",
+    "Buffer",
+    "Launch",
+    "Point",
+    "Recipe",
+    "Scalar",
+    "Source",
+    "Target",
+    "Unsupported",
+    "benchmark",
+    "expect",
+    "expect_total",
+    "gpu_source",
+    "grid",
+    "numbers",
+]

@@ -1,0 +1,112 @@
+"""A benchmark is one function from a device and a point on its axes to a recipe."""
+
+import importlib
+import itertools
+import pkgutil
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from benchive.collector.outcomes import Unsupported
+from benchive.collector.target import Target
+from benchive.schema.catalogue import Benchmark, catalogue
+from benchive.schema.errors import BenchiveError
+from benchive.schema.plans import Plan, Recipe
+from benchive.schema.units import Unit
+
+CPU = ("cpu",)
+GPU = ("cuda", "opencl")
+
+Tier = Literal["quick", "default", "full"]
+
+
+@dataclass(frozen=True)
+class Point:
+    """A value for each axis, and the shortest kind of run that includes it."""
+
+    values: Mapping[str, Any]
+    tier: Tier = "default"
+
+
+Points = Sequence[Point] | Callable[[Target], Sequence[Point]]
+
+
+def grid(tier: Tier = "default", /, **axes: Any) -> list[Point]:
+    """Every combination of the axes, each a list or one value. Join grids with `+`."""
+    lists = [[axis] if isinstance(axis, str | int | float) else axis for axis in axes.values()]
+    return [Point(dict(zip(axes, each, strict=True)), tier) for each in itertools.product(*lists)]
+
+
+@dataclass(frozen=True, eq=False)
+class Declaration:
+    about: Benchmark
+    backends: Sequence[str]
+    axes: Points
+    variant: Sequence[str]
+    free: Sequence[str]
+    recipe: Callable[..., Recipe]
+
+    def points(self, target: Target) -> Sequence[Point]:
+        if target.backend not in self.backends:
+            return []
+        return self.axes(target) if callable(self.axes) else self.axes
+
+    def plan(self, target: Target, values: Mapping[str, Any]) -> Plan:
+        recipe, unsupported = None, None
+        try:
+            recipe = self.recipe(target, **values)
+        except Unsupported as error:
+            unsupported = str(error)
+        return Plan(
+            benchmark=self.about.name,
+            revision=self.about.revision,
+            params={key: str(value) for key, value in values.items() if key not in self.variant},
+            variant={key: str(value) for key, value in values.items() if key in self.variant},
+            unit=self.about.unit,
+            backend=target.backend,
+            recipe=recipe,
+            unsupported=unsupported,
+        )
+
+
+def benchmark(
+    name: str,
+    backends: Sequence[str],
+    points: Points = (Point({}),),
+    *,
+    variant: Sequence[str] = (),
+    free: Sequence[str] = ("n", "bytes", "threads"),
+    unit: Unit | None = None,
+    revision: int = 1,
+) -> Callable[[Callable[..., Recipe]], Declaration]:
+    """Declare `function(target, **point)`, which gives a recipe or raises `Unsupported`.
+
+    Axes named in `variant` say how the work is done, and the others what it is. Those in `free`
+    take any whole number from `--param`. A name outside the catalogue needs a `unit`.
+    """
+    if (name in catalogue()) == bool(unit):
+        problem = "is a built-in benchmark's name" if unit else "needs a unit"
+        raise BenchiveError(f"The benchmark {name} {problem}.")
+
+    def declare(function: Callable[..., Recipe]) -> Declaration:
+        summary = (function.__doc__ or "").strip().partition("\n")[0]
+        own = unit and Benchmark(name=name, unit=unit, revision=revision, summary=summary)
+        return Declaration(own or catalogue()[name], backends, points, variant, free, function)
+
+    return declare
+
+
+def declarations_in(namespace: Mapping[str, Any]) -> list[Declaration]:
+    """The declarations among a module's names, also those gathered in a list."""
+    groups = [value if isinstance(value, list) else [value] for value in namespace.values()]
+    return [item for group in groups for item in group if isinstance(item, Declaration)]
+
+
+def built_in(backends: Iterable[str] = (*CPU, *GPU)) -> list[Declaration]:
+    """Every declaration in the folders `cpu/` and `gpu/`, by name."""
+    found: list[Declaration] = []
+    for folder in sorted({"cpu" if backend in CPU else "gpu" for backend in backends}):
+        package = importlib.import_module(f"benchive.collector.suites.{folder}")
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            found += declarations_in(vars(importlib.import_module(module.name)))
+    return sorted(dict.fromkeys(found), key=lambda declaration: declaration.about.name)

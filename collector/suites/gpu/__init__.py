@@ -1,0 +1,1 @@
+"""The benchmarks that CUDA and OpenCL share."""

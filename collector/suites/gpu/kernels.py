@@ -1,0 +1,36 @@
+"""What the GPU benchmarks share: their kernel files, and sizes that suit a device."""
+
+import functools
+from importlib import resources
+
+from benchive.collector.suites import Source, Target, gpu_source
+
+
+@functools.cache
+def _text(file: str) -> str:
+    return (resources.files("benchive.collector.suites.gpu") / file).read_text("utf-8")
+
+
+def kernel(target: Target, file: str, options: tuple[str, ...] = (), **defines: object) -> Source:
+    """A `.cl` file is built for both backends, and a `.cu` file for CUDA alone."""
+    return gpu_source(target, _text(file), options, **defines)
+
+
+def needs(dtype: str) -> tuple[str, ...]:
+    """The optional device features that a type calls for."""
+    return (dtype,) if dtype in ("f16", "f64") else ()
+
+
+def group_size(target: Target, wanted: int = 256) -> int:
+    """The largest power of two that the device allows, up to the one wanted."""
+    return min(wanted, 1 << (target.max_group_size.bit_length() - 1))
+
+
+def dram_array_bytes(target: Target) -> int:
+    """The size of each array that must not fit in a cache. It never depends on what is free.
+
+    On the fastest cards, which are also the largest, a pass over less than 1 GiB is so short that
+    its start and its tail show.
+    """
+    least = 1 << 30 if target.kind == "gpu" and target.memory > 20 << 30 else 1 << 27
+    return max(least, 1 << (2 * target.cache_bytes - 1).bit_length())

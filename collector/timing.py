@@ -1,0 +1,24 @@
+"""One timed execution, and the value that it stands for."""
+
+from dataclasses import dataclass
+
+from benchive.schema.units import is_rate
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    """By the device's timer, or by the host's clock where that is the only one."""
+    host_s: float
+    counted: float | None = None
+    """Cycles or joules, for a case in those units."""
+    share: float = 1
+    """How much of the planned work was done, where slower cores were given less."""
+    clock_hz: float | None = None
+    """The clock as measured by the procedure, which is truer than a sensor's."""
+
+    def value(self, unit: str, work: float) -> float:
+        work *= self.share
+        if is_rate(unit):
+            return work / self.seconds
+        return (self.seconds if self.counted is None else self.counted) / work
