@@ -86,6 +86,10 @@ def _integers(buffer: Buffer, count: int) -> Array:
     return encode(steps.astype(np.int64) + int(buffer.low), buffer.dtype)
 
 
+def _index(buffer: Buffer, count: int) -> Array:
+    return encode(np.arange(count), buffer.dtype)
+
+
 def cycle_order(buffer: Buffer) -> Array:
     """The indices that a walk through a `cycle@1` buffer visits, starting at 0."""
     nodes = buffer.count // buffer.stride
@@ -110,6 +114,7 @@ GENERATORS: dict[str, Callable[[Buffer, int], Array]] = {
     "bits@1": _bits,
     "uniform@1": _uniform,
     "integers@1": _integers,
+    "index@1": _index,
     "cycle@1": _cycle,
 }
 

@@ -6,7 +6,8 @@ import functools
 import math
 import mmap
 import sys
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import replace
 from importlib import metadata
 
 import numpy as np
@@ -24,7 +25,7 @@ from benchive.collector.fingerprint.topology import Topology, read_topology
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.target import Target
 from benchive.schema.plans import Buffer, Recipe, Source
-from benchive.schema.records import Fact
+from benchive.schema.records import Fact, Kernel
 
 HUGE_PAGE = 2 << 20
 
@@ -90,6 +91,7 @@ class Cpu(Device):
         assert self.target.topology
         self.about = {cpu.id: cpu for cpu in self.target.topology.cpus}
         self.team = Team()
+        self._latest: dict[Source, Source] = {}
         self._sensors = functools.cache(CpuSensors)
 
     def cpus(self, recipe: Recipe) -> tuple[int, ...]:
@@ -100,9 +102,29 @@ class Cpu(Device):
         )
 
     def build(self, source: Source) -> Program:
-        if source.language != "llvm":
+        if source.language == "llvm":
+            return llvm.build(source)
+        if source.language != "numba":
             raise Unsupported(f"the CPU backend cannot build {source.language}")
-        return llvm.build(source)
+        from benchive.collector.backends import numba_jit  # Importing numba takes 0.3 s.
+
+        return numba_jit.build(source)
+
+    def build_ahead(self, sources: Iterable[Source]) -> None:
+        super().build_ahead(source for source in sources if source.language != "numba")
+
+    def typed(self, recipe: Recipe) -> Source:
+        """A recipe's source. numba builds one for each set of argument types, so they are added."""
+        source = recipe.source
+        assert source
+        if source.language == "numba":
+            arrays = [f"{buffer.dtype}[]" for buffer in recipe.buffers]
+            types = ",".join([*arrays, *(scalar.dtype for scalar in recipe.scalars), "i64"])
+            self._latest[source] = replace(source, options=(*source.options, f"signature={types}"))
+        return self._latest.get(source, source)
+
+    def kernel(self, source: Source) -> Kernel | None:
+        return super().kernel(self._latest.get(source, source))
 
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._sensors(self.cpus(recipe))

@@ -16,7 +16,7 @@ from benchive.schema.plans import Source
 
 T = TypeVar("T")
 
-SLOTS = 8
+SLOTS = 12
 """A kernel takes up to this many pointers and 64-bit integers."""
 
 SLOT = np.dtype([("value", "i8"), ("step", "i8"), ("start", "i8"), ("end", "i8")])

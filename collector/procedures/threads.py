@@ -4,31 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from benchive.collector.backends.base import Program
 from benchive.collector.backends.cpu import Cpu
 from benchive.collector.backends.team import PROBE_CYCLES, SLOT, SLOTS
 from benchive.collector.inputs import Array
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.base import Procedure
 from benchive.collector.timing import Timing
+from benchive.schema.plans import Recipe
 
 
 class Loop(Procedure[Cpu]):
     """Each thread calls the kernel once, on its own piece of each buffer.
 
-    The arguments are pointers, then the scalars and the iterations as `i64`.
+    The arguments are pointers, then the scalars and the iterations as `i64` (a float as the bits
+    of an `f64`), and last a pointer to the pieces' lengths, from which numba makes arrays.
     """
+
+    def __init__(self, device: Cpu, recipe: Recipe) -> None:
+        super().__init__(device, recipe)
+        self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")
+        self._scalars = [
+            np.float64(s.value).view("i8") if s.dtype[0] == "f" else int(s.value)
+            for s in recipe.scalars
+        ]
+
+    @property
+    def program(self) -> Program:
+        return self.device.program(self.device.typed(self.recipe))
 
     def slots(self, iterations: Sequence[int]) -> Array:
         recipe, threads = self.recipe, np.arange(len(self.device.cpus(self.recipe)))
         last = len(recipe.buffers) + len(recipe.scalars)
-        if last >= SLOTS:
-            raise Unsupported(f"a CPU kernel takes at most {SLOTS} arguments")
+        if last + 2 > SLOTS:
+            raise Unsupported(f"a CPU kernel takes at most {SLOTS - 2} buffers and scalars")
         slots = np.zeros((len(iterations), len(threads), SLOTS), SLOT)
         for slot, memory in enumerate(self.memory().values()):
             piece = recipe.buffers[slot].piece * memory.handle.itemsize
             slots["value"][..., slot] = memory.handle.ctypes.data + threads * piece
-        slots["value"][..., len(recipe.buffers) : last] = [s.value for s in recipe.scalars]
+        slots["value"][..., len(recipe.buffers) : last] = self._scalars
         slots["value"][..., last] = np.array(iterations)[:, None]
+        slots["value"][..., last + 1] = self._lengths.ctypes.data
         return slots
 
     def series(self, iterations: Sequence[int]) -> list[Timing]:
