@@ -1,0 +1,104 @@
+"""Benchive beside likwid-bench and clpeak 2, on the CPU ceilings that they share.
+
+    python benchmarks/cpu_peers.py --likwid /usr/bin/likwid-bench --clpeak PATH --json cpu.json
+
+likwid-bench gets Benchive's working set and threads. clpeak's sizes are fixed.
+"""
+
+import functools
+import itertools
+from collections.abc import Iterable
+
+import peer_clpeak
+import peer_likwid
+from peer_table import Row
+from side_by_side import arguments, compare
+
+THREADS = {"1": "ST", "all": "MT"}
+PRECISIONS = {"f32": "single", "f64": "double"}
+ISAS = {"sse": "sse", "avx2": "avx2", "avx512": "avx_512"}
+
+UNFUSED = "The peers multiply and add separately."
+ZEROS = "clpeak's tiles hold zeros, which draw less power."
+FIXED_SIZE = "clpeak reads half of the advertised cache, and writes a quarter, whatever our size."
+MEMCPY = "clpeak calls memcpy, which avoids fetching the lines that it overwrites."
+WALKS = "clpeak gives the best of three walks of 0.3 s, over half of each advertised cache."
+
+cpu_row = functools.partial(Row, "cpu", target=0.97)
+
+
+def arithmetic(threads: str) -> Iterable[Row]:
+    def row(benchmark: str, dtype: str, isa: str, test: str = "", note: str = "") -> Row:
+        clpeak = [f"{test}* / * {THREADS[threads]}"] if test else []
+        params = {"dtype": dtype, "threads": threads}
+        return cpu_row(f"compute.{benchmark}", params, {"isa": isa}, clpeak, note=note)
+
+    for dtype, precision in PRECISIONS.items():
+        yield row("fma", dtype, "scalar", note=UNFUSED)
+        for isa, theirs in ISAS.items():
+            test = f"{precision}_precision"
+            yield row("fma", dtype, isa, f"{test}_compute*{theirs}", UNFUSED * (isa == "sse"))
+            yield row("divide", dtype, isa, f"{test}_divide*{theirs}")
+            yield row("sqrt", dtype, isa, f"{test}_sqrt*{theirs}")
+    for isa, theirs in ISAS.items():
+        yield row("mad", "i32", isa, f"integer_compute*{theirs}")
+    yield row("fma", "f16", "avx512", "half_precision_compute*avx_512")
+    yield row("dot", "i8", "avx2", "int8_dot_product_compute*avx_vnni")
+    yield row("dot", "i8", "avx512", "int8_dot_product_compute*avx_512")
+    yield row("dot_float", "bf16", "avx512", "bfloat16_compute*avx_512")
+    yield row("tensor", "bf16", "amx", "cpu_matrix_fp_amx", ZEROS)
+    yield row("tensor_int", "i8", "amx", "cpu_matrix_int_amx", ZEROS)
+
+
+def bandwidth(threads: str) -> Iterable[Row]:
+    suffix = THREADS[threads]
+    clpeak = {
+        ("read", "l1", ""): f"cache_bandwidth / L1 {suffix}",
+        ("read", "l2", ""): f"cache_bandwidth / L2 {suffix}",
+        ("write", "l1", "plain"): f"l1_write_bandwidth / write {suffix}",
+        ("copy", "l1", "plain"): f"l1_write_bandwidth / copy {suffix}",
+    }
+    if threads == "1":
+        # On all threads clpeak shares out 32 MB at most, and on many cores each share fits in L2.
+        clpeak["read", "l3", ""] = "cache_bandwidth / L3 ST"
+    else:
+        clpeak["read", "dram", ""] = "global_memory_bandwidth / read"
+        clpeak["copy", "dram", "nontemporal"] = "global_memory_bandwidth / copy"
+        clpeak["triad", "dram", "plain"] = "global_memory_bandwidth / triad"
+    kernels = ["read", "write", "copy", "triad", "dot"]
+    for kernel, level in itertools.product(kernels, ["l1", "l2", "l3", "dram"]):
+        stores = ["plain", "nontemporal"] if level == "dram" else ["plain"]
+        for store in [""] if kernel in ("read", "dot") else stores:
+            test = clpeak.get((kernel, level, store))
+            note = FIXED_SIZE if level != "dram" else MEMCPY * (kernel == "copy")
+            yield cpu_row(
+                f"memory.{kernel}",
+                {"level": level, "threads": threads},
+                {"store": store} if store else {},
+                [test] if test else [],
+                note=note if test else "",
+            )
+
+
+ROWS = [row for threads in THREADS for row in (*arithmetic(threads), *bandwidth(threads))] + [
+    Row(
+        "cpu",
+        "memory.latency",
+        {"level": level.lower()},
+        clpeak=[f"memory_latency / {level}"],
+        slow=True,
+        note=WALKS,
+    )
+    for level in ("L1", "L2", "L3", "DRAM")
+]
+
+if __name__ == "__main__":
+    parser = arguments(__doc__)
+    parser.add_argument("--likwid", required=True, metavar="PATH", help="likwid-bench")
+    parser.add_argument("--clpeak", required=True, metavar="PATH", help="clpeak 2")
+    args = parser.parse_args()
+    peers = {
+        "likwid-bench": functools.partial(peer_likwid.measure, args.likwid),
+        "clpeak": functools.partial(peer_clpeak.measure, args.clpeak, {}),
+    }
+    compare(args, ROWS, {"cpu": peers})

@@ -1,0 +1,61 @@
+"""Runs those tests of clpeak 2 that the rows need, for shorter than its own default."""
+
+import fnmatch
+import tempfile
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from peer_table import Pair, Reading, Row
+from side_by_side import HUGE_PAGES, run
+
+from benchive.archive.importers.clpeak_files import read_json
+from benchive.archive.importers.source import Source
+
+# The switch of any other test is its name, without the instruction set.
+_SWITCHES = {
+    "*_divide*": "divide-sqrt-compute",
+    "*_sqrt*": "divide-sqrt-compute",
+    "*int8_d*": "int8-dot-product-compute",
+    "cpu_matrix*": "amx",
+    "l1_write*": "cache-bandwidth",
+    "wmma*": "wmma",
+    "cublas*": "cublas",
+}
+_LENGTHS = {
+    # A pass is taken to last 1 µs at least, so L1 and atomics get a small part of their time.
+    "cache-bandwidth": ("--max-time-cpu", "200"),
+    "atomics": ("--max-time-cpu", "2000"),
+    # It ignores --max-time, and would take 5 s a data type.
+    "cublas": ("--iters", "4"),
+}
+_LENGTH = ("--max-time", "100", "--max-time-cpu", "50")
+
+
+def measure(
+    path: str, env: Mapping[str, str], rows: Sequence[Row], pairs: Sequence[Pair]
+) -> Iterable[Reading]:
+    switches = sorted({_switch(glob) for row in rows for glob in row.clpeak})
+    for length in dict.fromkeys(_LENGTHS.get(switch, _LENGTH) for switch in switches):
+        tests = [f"--{s}" for s in switches if _LENGTHS.get(s, _LENGTH) == length]
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "clpeak.json")
+            command = [path, f"--{pairs[-1].backend}", *length, *tests, "--json-file", str(file)]
+            run(command, {**env, **HUGE_PAGES})
+            yield from _readings(Source.open(file), rows)
+
+
+def _switch(glob: str) -> str:
+    test = glob.partition(" / ")[0]
+    listed = (switch for name, switch in _SWITCHES.items() if fnmatch.fnmatch(test, name))
+    return next(listed, test.partition("*")[0].replace("_", "-"))
+
+
+def _readings(source: Source, rows: Sequence[Row]) -> Iterable[Reading]:
+    results = [result for run in read_json(source) or () for result in run.devices[0].results]
+    for result in results:
+        name = result.original_name or ""
+        for row in rows:
+            if result.value and any(fnmatch.fnmatchcase(name, glob) for glob in row.clpeak):
+                yield Reading(
+                    row=row.name, tool="clpeak", label=name, value=result.value, unit=result.unit
+                )
