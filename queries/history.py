@@ -1,6 +1,7 @@
 """Each case as a series over dates or driver versions, with the points where its level changed."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from operator import attrgetter
@@ -12,7 +13,7 @@ from benchive.queries import changes, patterns
 from benchive.queries.changes import Change
 from benchive.queries.members import NUMBERED, Member, grouped, members, natural, numbered
 from benchive.queries.selectors import select
-from benchive.queries.steps import MIN_STEP, find_steps
+from benchive.queries.steps import BURST, MIN_STEP, find_steps
 from benchive.schema.errors import BenchiveError
 
 Order = Literal["date", "driver"]
@@ -126,7 +127,8 @@ def history(
 def _lines(found: list[Member], by: Order) -> list[list[Member]]:
     """The members of each series, in its order."""
     lines = []
-    for line in grouped(found, attrgetter("hardware", "backend", "driver_name")).values():
+    alike = grouped(found, lambda m: (m.source, m.hardware_id or m.name, m.backend, m.driver_name))
+    for line in alike.values():
         if by == "driver":
             lines.append(sorted(line, key=_version_order))
         elif len({(m.run_id, m.driver_version) for m in line}) > len({m.run_id for m in line}):
@@ -146,12 +148,12 @@ def _steps(series: Series, by: Order, threshold: float) -> list[Step]:
     column = attrgetter("started_at" if by == "date" else "driver_version")
     points = [point for point in series.points if column(point.member) is not None]
     values = [point.value for point in points]
-    versions = [point.member.driver_version for point in points]
-    alone = [i for i in range(1, len(points)) if versions[i - 1 : i + 2].count(versions[i]) == 1]
+    runs = Counter(point.member.driver_version for point in points)
+    rare = [i for i, p in enumerate(points) if runs[p.member.driver_version] <= BURST]
     # An interval from six rounds spans about 2.5 standard deviations of a round.
     widths = [math.log(high / low) / 2.5 for _, _, low, high in points if low and high and low > 0]
     noise = max(median(widths), 0.01) if widths else 0.05
-    edges = [0, *find_steps(values, noise, threshold, alone), len(values)]
+    edges = [0, *find_steps(values, noise, threshold, rare), len(values)]
     steps = []
     for start, place, end in zip(edges, edges[1:], edges[2:], strict=False):
         before, after = median(values[start:place]), median(values[place:end])

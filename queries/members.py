@@ -51,7 +51,10 @@ class Member(NamedTuple):
     @property
     def hardware(self) -> tuple[str | None, str]:
         # An import's hardware_id is made from its name, so it never equals one of our own.
-        return self.source, self.hardware_id or self.name
+        if known := self.hardware_id or self.model:
+            return self.source, known
+        # A name that covers several products, or none, lines up only within one machine.
+        return self.source, f"{self.machine_id or self.machine_name or self.run_id} {self.name}"
 
     @property
     def driver(self) -> str:

@@ -9,11 +9,14 @@ import math
 from collections.abc import Collection, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
 MIN_STEP = 0.02
+BURST = 5
+"""In a long series, up to this many stray points in a row are a disturbance."""
 _PRIOR_POINTS = 4
 """How many points the caller's idea of the noise is worth. It decides only in a short series."""
 
@@ -26,8 +29,8 @@ def find_steps(
 ) -> list[int]:
     """The index of the first point of each new level, for positive values.
 
-    `noise` is the relative scatter to expect. A lone stray point is no step, unless it is among the
-    `suspects`, such as the only run under some driver.
+    `noise` is the relative scatter to expect. A few stray points are no step, unless they are
+    among the `suspects`, such as the only runs under some driver.
     """
     if len(values) < 2:
         return []
@@ -50,19 +53,29 @@ def find_steps(
             if cost < lowest:
                 best, lowest = edges[1:-1], cost
         if not len(steps):
-            return best
+            return _large_by_median(series, best, min_step)
         weakest = 1 + int(np.argmin(steps**2 / (1 / lengths[1:] + 1 / lengths[:-1])))
         del edges[weakest]
         for near in range(max(weakest - 1, 1), min(weakest + 1, len(edges) - 1)):
             edges[near] = _best_split(sums, edges[near - 1], edges[near + 1])
 
 
+def _large_by_median(series: Floats, steps: list[int], min_step: float) -> list[int]:
+    """Levels were fitted as means, which a skewed scatter can move by itself."""
+    while steps:
+        sizes = np.abs(np.diff([np.median(level) for level in np.split(series, steps)]))
+        if sizes.min() >= math.log1p(min_step):
+            break
+        del steps[int(np.argmin(sizes))]
+    return steps
+
+
 def _without_spikes(series: Floats, scatter: float, suspects: Collection[int]) -> Floats:
     if len(series) < 4:
         return series
-    before, after = series[:-2], series[2:]
-    inner = np.clip(series[1:-1], np.minimum(before, after), np.maximum(before, after))
-    smooth = np.concatenate((inner[:1], inner, inner[-1:]))
+    reach = min(1 + len(series) // 25, BURST)
+    padded = np.pad(series, reach, constant_values=(np.median(series[:3]), np.median(series[-3:])))
+    smooth = np.sort(sliding_window_view(padded, 2 * reach + 1))[:, reach]
     strays = np.abs(series - smooth)
     spikes = strays > 4 * scatter
     # Nothing says yet whether a level at either end lasts. It counts if it dwarfs every spike.

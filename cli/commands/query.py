@@ -6,6 +6,7 @@ import click
 
 from benchive.cli.options import archive_option, format_option, key_values, open_archive
 
+_MANY = 200
 _FOR_SCRIPTS = ("revision", "runs", "run_id")
 _IN_UNIT = {"median": None, "cpu_value": None, "compute_roof": None, "memory_roof": "B/s"}
 
@@ -56,6 +57,8 @@ def command(
         rows = named.query(open_archive(archive_path), name, selector, settings)
         if not rows:
             remark(f"Nothing was found. {notes}")
+        elif len(rows) > _MANY and output_format == "table":
+            remark(f"{len(rows):,} rows. Narrow them with a selector, or --set benchmark=NAME.")
         print_rows(
             _for_people(rows) if output_format in ("table", "markdown") else rows, output_format
         )

@@ -95,7 +95,14 @@ def _choices(setups: Sequence[Setup]) -> str:
     """For each setup, the conditions that tell it from the others."""
     conditions: list[list[str]] = [[] for _ in setups]
     columns = ("source", "model", "backend", "driver_name", "driver_version", "os_name")
-    for column in (*columns, "reported_name", "hardware_id", "driver_hash"):
+    for column in (
+        *columns,
+        "reported_name",
+        "hardware_id",
+        "driver_hash",
+        "machine_name",
+        "run_id",
+    ):
         values = [getattr(setup.newest, column) for setup in setups]
         known = list(map(tuple, conditions))
         if len(set(zip(known, values, strict=True))) > len(set(known)):

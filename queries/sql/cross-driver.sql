@@ -2,16 +2,18 @@
 -- For cases that ran under at least two drivers of one backend, each with its best variant, in
 -- version order. `relative` is the share of the best driver. The widest gaps come first.
 WITH drivers AS (
-    SELECT * FROM best
+    SELECT *, concat_ws(' ', driver_name, driver_version) AS driver
+    FROM best
     WHERE driver_name IS NOT NULL OR driver_version IS NOT NULL
     QUALIFY row_number() OVER (
-        PARTITION BY task, hardware, backend, driver_name, driver_version ORDER BY score DESC, setup
+        PARTITION BY task, hardware, backend, driver, namesake ORDER BY score DESC, setup
     ) = 1
 ),
 rated AS (
     SELECT *, score / nullif(max(score) OVER (PARTITION BY task, hardware, backend), 0) AS relative
     FROM drivers
-    QUALIFY count(*) OVER (PARTITION BY task, hardware, backend) > 1
+    QUALIFY min(driver) OVER (PARTITION BY task, hardware, backend)
+        < max(driver) OVER (PARTITION BY task, hardware, backend)
 )
 SELECT vendor, model, backend, benchmark, params, driver_name, driver_version, value, unit,
     relative, variant, source, revision, runs
@@ -22,4 +24,4 @@ ORDER BY min(relative) OVER (PARTITION BY task, hardware, backend), task, hardwa
     try_cast(regexp_extract(driver_version, '[0-9]+[.]([0-9]+)', 1) AS BIGINT),
     try_cast(regexp_extract(driver_version, '[0-9]+[.][0-9]+[.]([0-9]+)', 1) AS BIGINT),
     try_cast(regexp_extract(driver_version, '(?:[0-9]+[.]){3}([0-9]+)', 1) AS BIGINT),
-    driver_version
+    driver_version, score DESC

@@ -1,10 +1,9 @@
 -- Which device does each kind of work on the least energy?
 -- `value` is joules an operation or byte, and `per_joule` its inverse. Idle power is included in it.
 WITH power AS (
-    SELECT source, coalesce(hardware_id, model, reported_name, device_id) AS hardware, backend,
-        driver_version, case_id, variant_id,
+    SELECT source, hardware, backend, driver_version, case_id, variant_id,
         median(metrics['power_w']) AS power_w, median(metrics['idle_w']) AS idle_w
-    FROM results
+    FROM measured
     WHERE status = 'ok' AND benchmark LIKE 'energy.%'
     GROUP BY ALL
 )

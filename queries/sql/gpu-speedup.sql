@@ -2,9 +2,7 @@
 -- The GPU's best variant is set against the CPU backend's best on all threads, in the same machine.
 -- Transfers to and from the GPU are not counted.
 WITH hosts AS (
-    SELECT DISTINCT coalesce(machine_id, run_id) AS host,
-        coalesce(hardware_id, model, reported_name, device_id) AS hardware
-    FROM results
+    SELECT DISTINCT coalesce(machine_id, run_id) AS host, hardware FROM measured
 ),
 neighbours AS (
     SELECT DISTINCT a.hardware, b.hardware AS cpu_hardware FROM hosts a JOIN hosts b USING (host)

@@ -10,10 +10,10 @@ WITH newest AS (
         status, case_id, variant_id,
         CASE WHEN higher_is_better THEN coalesce(ci_high, value) ELSE coalesce(ci_low, value) END
             AS kindest,
-        concat_ws('|', source, coalesce(hardware_id, model, reported_name, device_id), backend,
-            driver_name) AS fleet,
-        concat_ws('|', coalesce(machine_id, machine_name, run_id), machine_name, unit_id) AS device
-    FROM results
+        concat_ws('|', source, hardware, backend, driver_name) AS fleet,
+        concat_ws('|', coalesce(machine_id, machine_name, run_id), machine_name,
+            coalesce(unit_id, device_id)) AS device
+    FROM measured
     QUALIFY row_number() OVER (
         PARTITION BY fleet, device, case_id, variant_id
         ORDER BY started_at DESC, recorded_at DESC, run_id, driver_version DESC, device_id

@@ -1,10 +1,12 @@
 -- Is each workload bound by memory or by compute, and how near is it to that roof?
 -- The roofs are the best `compute.fma` of the workload's type and the best DRAM bandwidth, on as
 -- many threads. They meet at `ridge`, in FLOP a byte. A device with no workload has its roofs alone.
+-- Only each benchmark's newest revision counts.
 WITH keyed AS (
     SELECT *, coalesce(params['dtype'], 'f32') AS dtype, coalesce(params['threads'], 'all') AS threads
     FROM best
     WHERE params['cores'] IS NULL AND params['node'] IS NULL
+    QUALIFY rank() OVER (PARTITION BY setup, benchmark ORDER BY revision DESC) = 1
 ),
 compute AS (
     SELECT setup, dtype, threads, max(value) AS compute_roof, any_value(vendor) AS vendor,
@@ -22,7 +24,7 @@ memory AS (
 ),
 intensities AS (
     SELECT source, case_id, variant_id, median(metrics['intensity']) AS intensity
-    FROM results
+    FROM measured
     WHERE status = 'ok' AND unit = 'FLOP/s' AND metrics['intensity'] > 0
     GROUP BY source, case_id, variant_id
 ),

@@ -1,0 +1,91 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from factories import benchive, make_device, make_result, make_run
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.signal import lfilter
+
+from benchive.archive import Archive
+from benchive.queries.history import history
+from benchive.queries.members import natural
+from benchive.queries.steps import find_steps
+
+
+def add(path, value, version="1", unit="FLOP/s", **run):
+    device = make_device(make_result(value=value, unit=unit), driver_version=version)
+    Archive(path).add(make_run(device, **run))
+
+
+def test_steps_are_found_in_place_and_noise_has_none():
+    rng = np.random.default_rng(1)
+    for _ in range(30):
+        series = rng.normal(0, 0.01, 500)
+        assert find_steps(np.exp(series)) == []
+        series[200:] += 0.05
+        series[400:412] -= 0.05
+        assert find_steps(np.exp(series)) == pytest.approx([200, 400, 412], abs=2)
+
+
+def test_wander_and_spikes_are_seldom_steps():
+    rng = np.random.default_rng(2)
+    alarms = 0
+    for _ in range(100):
+        series = lfilter([1], [1, -0.9], rng.normal(0, 0.01, 500))
+        series[rng.integers(500, size=5)] -= 0.5
+        alarms += bool(find_steps(np.exp(series)))
+    assert alarms <= 3
+
+
+def test_a_large_step_at_the_newest_point_counts():
+    assert find_steps([420, 415, 418, 419, 420, 14]) == [5]
+
+
+@given(st.lists(st.floats(1e-12, 1e15), max_size=40))
+def test_any_series_gives_ordered_inner_places(values):
+    steps = find_steps(values)
+    assert steps == sorted(set(steps))
+    assert all(0 < step < len(values) for step in steps)
+
+
+def test_versions_sort_as_versions():
+    ordered = ["3.0-rc2", "3.0", "3.0+debian", "3.0.1", "580.9", "580.10", "580.10.02", "1000"]
+    assert all(natural(old) < natural(new) for old, new in pairwise(ordered))
+
+
+def test_a_step_comes_with_the_fingerprint_change(tmp_path):
+    for number in range(10):
+        add(tmp_path, 1 + (number > 5), "580.10" if number > 5 else "580.9", unit="s")
+    rows = benchive("history", "--archive", tmp_path, "--format", "json").rows
+    assert [row["step"] for row in rows] == [None] * 6 + [0.5] + [None] * 3
+    assert rows[6]["changes"] == ["driver_version: 580.9 → 580.10"]
+    assert "580.9 → 580.10" in benchive("history", "--archive", tmp_path).stdout
+
+
+def test_by_driver_one_bad_version_stands_out(tmp_path):
+    for version, value in (("580.10", 14), ("590.1", 421), ("580.9", 420), ("570.2", 418)):
+        add(tmp_path, value, version)
+    (series,) = history(Archive(tmp_path), by="driver")
+    assert [p.member.driver_version for p in series.points] == ["570.2", "580.9", "580.10", "590.1"]
+    assert [step.place for step in series.steps] == [2, 3]
+
+
+def test_unlike_things_make_separate_series(tmp_path):
+    both = [make_device(make_result(value=n), driver_version=str(n)) for n in (1, 30)]
+    Archive(tmp_path).add(make_run(*both))
+    Archive(tmp_path).add(make_run(make_device(make_result(), model="A100")))
+    add(tmp_path, 5, source="clpeak")
+    assert [len(series.points) for series in history(Archive(tmp_path))] == [1] * 4
+
+
+def test_undated_points_make_no_step(tmp_path):
+    for value in (1, 1, 1, 9, 9, 9):
+        add(tmp_path, value, started_at=None)
+    assert history(Archive(tmp_path))[0].steps == []
+
+
+def test_a_mistyped_case_gets_a_near_match(tmp_path):
+    add(tmp_path, 1)
+    outcome = benchive("history", "--only", "compute.fna", "--archive", tmp_path)
+    assert (outcome.status, "Did you mean compute.fma" in outcome.stderr) == (2, True)

@@ -1,0 +1,125 @@
+import pytest
+from factories import benchive, make_device, make_result, make_run
+from needs import CORPUS, needs_corpus
+
+from benchive.archive import Archive
+from benchive.queries.named import named_queries, query
+
+F32 = {"dtype": "f32"}
+
+
+def fma(value, **fields):
+    return make_result("compute.fma", value, **fields)
+
+
+def cpu():
+    def threads(count):
+        return F32 | {"threads": count}
+
+    return make_device(
+        fma(1, params=threads("all"), variant={"isa": "scalar"}),
+        fma(8, params=threads("all"), variant={"isa": "avx2"}),
+        fma(4, params=threads("1"), variant={"isa": "avx2"}),
+        *(make_result("scaling.strong", v, params={"threads": n}) for n, v in (("1", 2), ("4", 6))),
+        kind="cpu", backend="cpu", vendor="amd", model="EPYC", pci_address=None,
+    )  # fmt: skip
+
+
+def gpu():
+    return make_device(
+        fma(80, variant={"width": "1"}, peak=100),
+        fma(40, variant={"width": "4"}, peak=100),
+        fma(0, variant={"width": "8"}, status="invalid"),
+        make_result("memory.triad", 10),
+        make_result("workload.stencil", 10, metrics={"intensity": 2}),
+        make_result("workload.nbody", 60, metrics={"intensity": 50}),
+        make_result("energy.fma", 0.25, unit="J", metrics={"power_w": 600, "idle_w": 70}),
+    )
+
+
+@pytest.fixture(scope="module")
+def archive(tmp_path_factory):
+    archive = Archive(tmp_path_factory.mktemp("archive"))
+    for run in (
+        make_run(cpu(), gpu(), make_device(fma(60), backend="opencl")),
+        make_run(make_device(fma(20), driver_version="580.9"), os_name="windows"),
+        make_run(make_device(fma(999, revision=None)), source="clpeak"),
+        make_run(make_device(fma(777, revision=2), driver_version="600")),
+        make_run(make_device(fma(160), vendor="amd", model="MI300X"), machine_name="far"),
+    ):
+        archive.add(run)
+    for number, value in enumerate((50, 100, 101, 99, 100, 70)):
+        result = make_result("memory.read", value, params={})
+        archive.add(make_run(make_device(result, model="L4"), machine_name=f"n{number or 1}"))
+    return archive
+
+
+ANSWERS = {
+    "cross-vendor": (
+        "model rank relative",
+        [("MI300X", 1, 1), ("H100", 2, 0.5), ("EPYC", 3, 0.05)],
+    ),
+    "cross-driver": ("driver_version relative", [("580.9", 0.25), ("580.65", 1)]),
+    "cross-os": ("os_name relative", [("linux", 1), ("windows", 0.25)]),
+    "cross-backend": ("backend relative", [("cuda", 1), ("opencl", 0.75)]),
+    "best-variant": ("variant gain", [({"isa": "avx2"}, 8), ({"width": "1"}, 2)]),
+    "simd-speedup": ("isa speedup", [("scalar", 1), ("avx2", 8)]),
+    "percent-of-peak": ("benchmark percent", [("compute.fma", 80)]),
+    "roofline": ("bound percent ridge", [("memory", 50, 8), ("compute", 75, 8)]),
+    "scaling": ("workers speedup efficiency", [(1, 1, 1), (4, 3, 0.75)]),
+    "efficiency": ("per_joule power_w idle_w", [(4, 600, 70)]),
+    "outliers": ("machine_name ratio devices", [("n5", 0.7, 5)]),
+    "gpu-speedup": ("backend speedup", [("cuda", 10), ("cuda", 2.5), ("opencl", 7.5)]),
+}
+
+
+@pytest.mark.parametrize("name", named_queries())
+def test_each_query_answers(archive, name):
+    columns, expected = ANSWERS[name]
+    rows = query(archive, name)
+    assert [tuple(row[column] for column in columns.split()) for row in rows] == expected
+    shown = benchive("query", name, "--archive", archive.location)
+    assert len(shown.stdout.splitlines()) == 2 + len(rows)
+
+
+def test_settings_are_parameters_or_filters(archive):
+    assert query(archive, "outliers", settings={"threshold": "50%"}) == []
+    rows = query(archive, "cross-vendor", "vendor=amd", {"dtype": "f32", "benchmark": "compute.*"})
+    assert [row["model"] for row in rows] == ["MI300X", "EPYC"]
+
+
+@pytest.mark.parametrize(
+    ("args", "said"),
+    [
+        (["cross-vendr"], "Did you mean cross-vendor"),
+        (["outliers", "--set", "threshold=high"], "must be a number"),
+        (["cross-os", "--set", "vendor=x' OR 1=1 --"], "No vendor matches"),
+        (["cross-os", "--set", "dtyp=f32"], "Did you mean dtype"),
+    ],
+)
+def test_bad_input_is_named(archive, args, said):
+    outcome = benchive("query", *args, "--archive", archive.location)
+    assert (outcome.status, said in outcome.stderr) == (2, True)
+
+
+def test_with_no_name_the_queries_are_listed():
+    assert {row["name"] for row in benchive("query", "--format", "json").rows} == set(ANSWERS)
+
+
+@needs_corpus
+def test_real_logs_line_up(tmp_path):
+    benchive("import", CORPUS / "clpeak", "--archive", tmp_path)
+    archive = Archive(tmp_path)
+    ranked = query(archive, "cross-vendor", "benchmark=compute.fma")
+    assert {row["vendor"] for row in ranked} >= {"nvidia", "amd", "intel", "apple", "arm"}
+
+    def shows(selector, driver, value):
+        rows = query(archive, "cross-driver", selector)
+        return pytest.approx(value, rel=0.012) in [
+            r["value"] for r in rows if r["driver_name"] == driver
+        ]
+
+    bandwidth = "model=*RTX 5060,backend=opencl,benchmark=memory.read"
+    assert shows(bandwidth, "nvidia", 420e9) and shows(bandwidth, "clvk", 12.6e9)
+    launch = "model=A100*,benchmark=overhead.launch"
+    assert shows(launch, "nvidia", 5.76e-6) and shows(launch, "pocl", 7196e-6)
