@@ -126,10 +126,10 @@ class Archive:
 
     def read_run(self, run_id: str, *, samples: bool = True) -> Run:
         """A whole run. Leaving out its samples saves most of the time."""
-        from benchive.schema import tables
+        from benchive.archive import codec
 
         table = self.read_table(self._file_of(run_id))
-        return tables.run_from_table(table if samples else table.drop_columns("samples"))
+        return codec.to_run(table if samples else table.drop_columns("samples"))
 
     def read_kernels(self, run: Run) -> list[Kernel]:
         from benchive.schema import tables

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable
+from datetime import UTC
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -62,6 +63,17 @@ def encode_run(run: Run, kernels: Iterable[Kernel] = ()) -> dict[str, bytes]:
     except (FormatError, pa.ArrowException, OverflowError, UnicodeError) as error:
         raise FormatError(f"Run {run.run_id} cannot be stored: {error}.") from error
     return dict(files)
+
+
+def to_run(table: pa.Table) -> Run:
+    # Arrow imports pandas to convert a time that has a zone, which takes longer than all the rest.
+    times = [field.name for field in table.schema if pa.types.is_timestamp(field.type)]
+    for name in times:
+        place = table.schema.get_field_index(name)
+        table = table.set_column(place, name, table[name].cast(pa.timestamp("us")))
+    run = tables.run_from_table(table)
+    zoned = {name: time.replace(tzinfo=UTC) for name in times if (time := getattr(run, name))}
+    return dataclasses.replace(run, **zoned)
 
 
 def _run_id(record: type, table: pa.Table) -> str | None:

@@ -23,6 +23,7 @@ class Database:
     ) -> None:
         self._folder, self._index, self._run_ids, self._cached = folder, index, run_ids, cached
         self._connection = engine.connect()
+        self._connection.execute("SET lock_configuration = true")
         self._absent = set(views.COLUMNS)
 
     def sql(self, query: str, params: Params) -> duckdb.DuckDBPyRelation:
@@ -31,7 +32,8 @@ class Database:
             if isinstance(params, Mapping):
                 params = {name: value for name, value in params.items() if name.lower() in used}
             self._create_views(set(re.findall(r"\w+", query.lower())))
-            return self._connection.sql(query, params=params or None)
+            # A cursor of its own lets a result stay open while other queries run.
+            return self._connection.cursor().sql(query, params=params or None)
         except (duckdb.Error, UnicodeError) as error:
             if unknown := re.search(r"Table with name \"?(\w+)\"? does not exist", str(error)):
                 raise no_match("view", unknown[1], views.COLUMNS) from error
@@ -55,14 +57,14 @@ class Database:
         if view in summaries.VIEWS and len(files) > summaries.FEW:
             packs, held = self._cached.cover(view, files)
             if packs:
-                source = engine.parquet(self._connection, self._cached.path, packs)
+                source = engine.parquet(self._cached.path, packs)
                 if not held <= files:
-                    run_ids = engine.text_list(self._connection, self._run_ids)
+                    run_ids = engine.text_list(self._run_ids)
                     source += f" WHERE run_id IN (SELECT unnest({run_ids}))"
                 parts.append(f"SELECT * FROM {source}")
             files -= held
         if files:
-            source = engine.parquet(self._connection, self._folder, sorted(files))
+            source = engine.parquet(self._folder, sorted(files))
             parts.append(views.over_files(view, source))
         return parts
 

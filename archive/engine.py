@@ -1,7 +1,6 @@
 """DuckDB, set up so that it installs nothing and gives the same answers everywhere."""
 
 import glob
-import itertools
 import tempfile
 import uuid
 from collections.abc import Iterable
@@ -9,10 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-_serial = itertools.count()
 
-
-def connect(**settings: str) -> duckdb.DuckDBPyConnection:
+def connect() -> duckdb.DuckDBPyConnection:
     connection = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,
@@ -21,22 +18,22 @@ def connect(**settings: str) -> duckdb.DuckDBPyConnection:
             "temp_directory": str(Path(tempfile.gettempdir(), f"benchive-{uuid.uuid4().hex}")),
         }
     )
-    settings |= {"TimeZone": "'UTC'", "enable_progress_bar": "false", "lock_configuration": "true"}
-    connection.execute("".join(f"SET {name} = {value};" for name, value in settings.items()))
+    connection.execute("SET GLOBAL TimeZone = 'UTC'")
     return connection
 
 
-def text_list(connection: duckdb.DuckDBPyConnection, items: Iterable[str], prefix: str = "") -> str:
-    """An expression for a list of names. One joined string binds far faster than a long list."""
-    name = f"list_{next(_serial)}"
-    split = "string_split($items, '|').apply(lambda item: $prefix || item)"
-    connection.execute(
-        f"SET VARIABLE {name} = {split}", {"items": "|".join(items), "prefix": prefix}
-    )
-    return f"getvariable('{name}')"
+def literal(text: str) -> str:
+    """Text in SQL, for a view's definition, where nothing can be bound."""
+    return "'" + text.replace("'", "''") + "'"
 
 
-def parquet(connection: duckdb.DuckDBPyConnection, folder: Path, files: Iterable[str]) -> str:
+def text_list(items: Iterable[str]) -> str:
+    """A list of file names or ids. One joined string parses far faster than a long list."""
+    return f"string_split({literal('|'.join(items))}, '|')"
+
+
+def parquet(folder: Path, files: Iterable[str]) -> str:
     """A table expression over some files. No part of the folder's name is taken as a pattern."""
-    paths = text_list(connection, files, f"{glob.escape(folder.as_posix())}/")
+    prefix = literal(f"{glob.escape(folder.as_posix())}/")
+    paths = f"list_transform({text_list(files)}, lambda name: {prefix} || name)"
     return f"read_parquet({paths}, hive_partitioning = false)"

@@ -9,7 +9,7 @@ from benchive.archive import names
 from benchive.archive.cache import Cache
 from benchive.archive.store import Stamp, Store, StoreError
 from benchive.schema.errors import FormatError
-from benchive.schema.records import Run
+from benchive.schema.records import Retraction, Run
 
 BATCH = 1000
 """Long work is saved after this many files, so that an interruption loses little of it."""
@@ -86,7 +86,8 @@ def examine(store: Store, name: str, stamp: Stamp) -> Entry | Problem:
 
         table = codec.decode(name, data)
     except (FormatError, StoreError) as error:
-        return Problem(name, str(error))
+        stays = names.record_in(name) is Retraction and names.run_id_in(name)
+        return Problem(name, f"{error}; its run stays retracted" if stays else str(error))
     if names.record_in(name) is not Run:
         return Entry(*stamp)
     first = table.select(["tags", "machine_name", "kernel_file"]).slice(0, 1).to_pylist()[0]
@@ -104,7 +105,8 @@ def _choose(sound: Mapping[str, Entry], problems: list[Problem]) -> Index:
     runs: dict[str, str] = {}
     for name in sorted(sound):
         if name.startswith("runs/") and (run_id := name[names.RUN_ID]) not in retracted:
-            if sound[name].fullness > sound[runs.setdefault(run_id, name)].fullness:
+            rival = runs.get(run_id)
+            if not rival or sound[name].fullness > sound[rival].fullness:
                 runs[run_id] = name
     wanted = ((run_id, names.kernel_file(sound[n].kernel_file or "")) for run_id, n in runs.items())
     kernels = {run_id: name for run_id, name in wanted if name in sound}

@@ -18,13 +18,12 @@ from benchive.archive.cache import Cache, checksum
 from benchive.archive.index import BATCH
 from benchive.archive.store import Stamp, StoreError
 
-VIEWS = {"runs": "", "devices": "", "environment": "ORDER BY key", "results": "ORDER BY benchmark"}
-"""What is cached. Each order lets a query skip most row groups."""
+VIEWS = ("runs", "devices", "environment", "results")
 
 FEW = 24
 """Up to this many run files are as quick to read as a pack."""
 
-_PARQUET = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 50000"
+_PARQUET = "FORMAT parquet, COMPRESSION zstd, ROW_GROUP_SIZE 20000"
 
 _GRACE_S = 24 * 3600
 """How long a dropped pack stays, since another process may be reading it."""
@@ -84,19 +83,20 @@ class Summaries:
 
     def _pack(self, key: str, files: list[str]) -> dict[str, Any]:
         pack: dict[str, Any] = {"files": files}
-        with engine.connect(memory_limit="'1GB'", parquet_metadata_cache="true") as connection:
-            source = engine.parquet(connection, self._folder, files)
-            for view, order in VIEWS.items():
-                path = self.path / _name(key, view)
-                query = f"COPY ({views.over_files(view, source)} {order}) TO ? ({_PARQUET})"
-                try:
+        source = engine.parquet(self._folder, files)
+        try:
+            with engine.connect() as connection:
+                connection.execute("SET threads = 2; SET enable_progress_bar = false")
+                for view in VIEWS:
+                    path = self.path / _name(key, view)
+                    query = f"COPY ({views.over_files(view, source)}) TO ? ({_PARQUET})"
                     connection.execute(query, [str(path)])
-                except BaseException:
-                    # The disk may be full, and half a pack would keep it so.
-                    for part in VIEWS:
-                        (self.path / _name(key, part)).unlink(missing_ok=True)
-                    raise
-                pack[view] = checksum(path)
+                    pack[view] = checksum(path)
+        except BaseException:
+            # The disk may be full, and half a pack would keep it so.
+            for view in VIEWS:
+                (self.path / _name(key, view)).unlink(missing_ok=True)
+            raise
         return pack
 
     def _sweep(self, packs: dict[str, Any], recorded: dict[str, Any]) -> None:

@@ -25,6 +25,16 @@ COLUMNS: Mapping[str, tuple[Field, ...]] = {
     "retractions": columns(Retraction),
 }
 
+_ROWS = {
+    "runs": "run",
+    "devices": "device and driver in a run",
+    "environment": "fact about a device, or about the whole machine if `device_id` is null",
+    "results": "variant of a case on a device in a run",
+    "samples": "timed sample",
+    "kernels": "compiled kernel",
+    "retractions": "retraction",
+}
+
 # A run id taken from the file's name lets DuckDB skip the files that a condition rules out.
 _SOURCES = {
     "runs": "{files} WHERE device_index = 0 AND result_index = 0",
@@ -70,3 +80,29 @@ def over_files(view: str, files: str) -> str:
 def empty(view: str) -> str:
     listed = ", ".join(f'NULL::{sql_type(field.type)} AS "{field.name}"' for field in COLUMNS[view])
     return f"SELECT {listed} WHERE false"
+
+
+def reference() -> str:
+    """Every view's columns, in Markdown. A column is described where it first appears."""
+    lines: list[str] = []
+    described: dict[Field, str] = {}
+    for view, fields in COLUMNS.items():
+        lines += ["", f"### `{view}`", "", f"One row for each {_ROWS[view]}."]
+        if borrowed := [f"`{field.name}`" for field in fields if field in described]:
+            owners = dict.fromkeys(f"`{described[f]}`" for f in fields if f in described)
+            listed = ", ".join(borrowed) if len(borrowed) < 5 else "every column"
+            lines[-1] += f" It also has {listed} of {' and '.join(owners)}."
+        lines += ["", "| Column | Type | May be null | Meaning |", "|---|---|---|---|"]
+        for field in fields:
+            if described.setdefault(field, view) == view:
+                null = "yes" if field.optional else ""
+                meaning = f"{field.doc}{_choices(field.type)}"
+                lines.append(f"| `{field.name}` | {sql_type(field.type)} | {null} | {meaning} |")
+    return "\n".join(lines) + "\n"
+
+
+def _choices(hint: Any) -> str:
+    origin, args = typing.get_origin(hint), typing.get_args(hint)
+    if origin is typing.Literal:
+        return f": {', '.join(f'`{choice}`' for choice in args)}"
+    return _choices(args[0]) if origin is tuple else ""

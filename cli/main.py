@@ -1,8 +1,11 @@
 """The `benchive` and `collect` programs."""
 
 import importlib
+import io
+import os
 import pkgutil
 import sys
+from typing import Any
 
 import click
 
@@ -26,6 +29,16 @@ class Commands(click.Group):
                 return command
         raise no_match("command", cmd_name, self.list_commands(ctx))
 
+    def invoke(self, ctx: click.Context) -> Any:
+        """Ctrl-C and a closed pipe end with the shell's usual statuses; click's 1 means a finding."""
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(141)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="benchive")
@@ -38,9 +51,11 @@ def benchive(archive_path: str | None) -> None:
 
 
 def main(args: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         benchive(args, prog_name="benchive")
-    except BenchiveError as error:
+    except (BenchiveError, OSError) as error:
         from benchive.cli.output import remark
 
         remark(f"Error: {error}")

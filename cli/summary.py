@@ -12,7 +12,7 @@ from benchive.cli.output import cell_text
 from benchive.queries import ceilings
 from benchive.queries.ceilings import Ceiling, Group
 from benchive.queries.markdown import printable
-from benchive.schema.records import OWN_SOURCE, Run
+from benchive.schema.records import OWN_SOURCE, Flag, Run
 
 _GROUPS_SHOWN = 8
 _FAILURES_SHOWN = 4
@@ -78,9 +78,10 @@ def _heading(group: Group) -> str:
     return f"Median of {count} × {name}: {statuses}" if count > 1 else f"{name}: {statuses}"
 
 
-def _row(ceiling: Ceiling, everywhere: set[str]) -> dict[str, str]:
+def _row(ceiling: Ceiling, everywhere: set[Flag]) -> dict[str, str]:
     result = ceiling.typical
-    notes = sorted({flag for _, unit in ceiling.units for flag in unit.flags} - everywhere)
+    flags = {flag for _, unit in ceiling.units for flag in unit.flags}
+    notes: list[str] = sorted(flags - everywhere)
     device, worst = ceiling.units[0]
     if worst.value and result.value and abs(worst.value / result.value - 1) > 0.03:
         notes.append(f"{worst.value / result.value - 1:+.0%} at {device.pci_address or 'worst'}")

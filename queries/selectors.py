@@ -69,7 +69,8 @@ class _Term:
 
 def select(archive: Archive, text: str) -> Selection:
     """Resolve a selector. One that matches nothing is an error."""
-    run_term, terms = _parse(text)
+    run_term, values = _parse(text)
+    terms = [_term(archive, *item) for item in values.items()]
     if not archive.index.runs:
         raise BenchiveError(f"{archive.location} holds no runs. Make one with `benchive collect`.")
     latest = _LATEST.fullmatch(run_term or "")
@@ -100,7 +101,7 @@ def select_run(archive: Archive, text: str) -> str:
     return run_ids[0]
 
 
-def _parse(text: str) -> tuple[str | None, list[_Term]]:
+def _parse(text: str) -> tuple[str | None, dict[str, list[str]]]:
     run_terms = []
     values: defaultdict[str, list[str]] = defaultdict(list)
     name = None
@@ -117,19 +118,23 @@ def _parse(text: str) -> tuple[str | None, list[_Term]]:
             raise BenchiveError(f"{hint} A selector is a run id, latest~N or column=value.")
     if len(run_terms) > 1:
         raise BenchiveError(f"{text!r} names more than one run.")
-    return next(iter(run_terms), None), [_term(*item) for item in values.items()]
+    return next(iter(run_terms), None), values
 
 
-def _term(name: str, values: list[str]) -> _Term:
+def _term(archive: Archive, name: str, values: list[str]) -> _Term:
     column, dot, key = name.partition(".")
     if dot and column in _MAPS:
         return _Term(name, _MAPS[column], key, values)
     if name in _MAPS:
         raise BenchiveError(f"{name} needs a key, as in {name}.KEY=VALUE.")
     if name not in _COLUMNS:
-        keyed = [f"{prefix}.{key or name}" for prefix in ("tag", "params", "variant")]
-        plain = [column for column in _COLUMNS if column not in _MAPS]
-        raise no_match("column", name, keyed if dot else plain + keyed)
+        keys = " UNION ".join(
+            f"SELECT '{prefix}.' || unnest(map_keys({_MAPS[prefix]})) FROM results"
+            for prefix in ("tag", "params", "variant")
+        )
+        keyed = [found for (found,) in archive.sql(keys).fetchall()]
+        meant = [found for found in keyed if found.lower().endswith(f".{name}")]
+        raise no_match("column", name, meant or [*(_COLUMNS.keys() - _MAPS.keys()), *keyed])
     return _Term(name, name, None, values)
 
 

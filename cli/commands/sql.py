@@ -1,5 +1,7 @@
 """`benchive sql`"""
 
+import sys
+
 import click
 
 from benchive.cli.options import archive_option, format_option, open_archive
@@ -21,9 +23,12 @@ def command(query: str, output_format: str, archive_path: str | None) -> None:
       benchive sql "SELECT model, max(value) AS value, unit FROM results
                     WHERE benchmark = 'memory.triad' GROUP BY ALL"
     """
-    from benchive.cli.output import print_columns
+    from benchive.cli.output import print_columns, remark
     from benchive.queries.listing import answer
 
     if query == "-":
-        query = click.get_text_stream("stdin", "utf-8-sig", "replace").read()
-    print_columns(answer(open_archive(archive_path), query), output_format)
+        query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+    archive = open_archive(archive_path)
+    print_columns(answer(archive, query), output_format)
+    if not archive.index.runs:
+        remark(f"{archive.location} holds no runs.")
