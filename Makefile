@@ -8,7 +8,7 @@ EXTRA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,
 	| awk -F, '$$1+0 > 0 { seen = 1; if ($$1+0 < 580 || $$2+0 < 7.5) old = 1 } \
 	END { if (seen) print old ? "cuda12" : "cuda13" }')
 
-.PHONY: collect install dev test lint
+.PHONY: collect install dev test test-spark lint
 
 collect: install
 	$(BIN)/benchive collect $(ARGS)
@@ -21,6 +21,11 @@ dev: install
 
 test: dev
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# Needs Java 17 or later.
+test-spark: dev
+	$(INSTALL) --editable '.[spark]'
+	$(BIN)/pytest -m slow tests/queries -k spark
 
 lint: dev
 	$(BIN)/ruff check .
