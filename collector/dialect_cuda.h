@@ -18,6 +18,21 @@ typedef double f64;
 #define group_count() ((u64)gridDim.x)
 #define global_id() (group_id() * local_size() + local_id())
 #define sync_group() __syncthreads()
+#define atomic_add atomicAdd
+
+// CUDA's own half type needs a header from the toolkit, whose path would tie a plan to a machine.
+#ifdef __HIPCC_RTC__
+typedef _Float16 f16;
+#else
+struct f16 {
+    unsigned short bits;
+    f16() = default;
+    FUNCTION f16(float x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
+#define HALF_OPERATOR(sign, name) FUNCTION f16 operator sign(f16 other) const { \
+    asm(name ".f16 %0, %1, %0;" : "+h"(other.bits) : "h"(bits)); return other; }
+    HALF_OPERATOR(+, "add") HALF_OPERATOR(-, "sub") HALF_OPERATOR(*, "mul")
+};
+#endif
 
 #ifdef WIDTH
 // Aligned to its size, so that it is loaded and stored in the widest accesses.

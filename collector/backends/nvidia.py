@@ -13,6 +13,10 @@ _FMA_LANES = {
     120: (128, 2), 121: (128, 2),
 }  # fmt: skip
 
+# Dense FP16 tensor operations a cycle and multiprocessor, where all cards of a kind agree.
+_TENSOR_F16 = {80: 2048, 90: 4096}
+_TENSOR_RATIOS = {"f16": 1, "bf16": 1, "tf32": 0.5, "i8": 2, "fp8": 2}
+
 _SHARED_BYTES_A_CYCLE = 32 * 4
 _L2_SIZE_ATTRIBUTE = 38
 
@@ -27,7 +31,15 @@ def peaks(hardware: Hardware | None, architecture: str, units: int) -> dict[str,
         found["shared"] = _SHARED_BYTES_A_CYCLE * cycles
         if lanes := _FMA_LANES.get(int(architecture[3:])):
             found |= {"f32": 2 * lanes[0] * cycles, "f64": 2 * lanes[1] * cycles}
+        if rate := _TENSOR_F16.get(int(architecture[3:])):
+            found |= {f"tensor_{t}": ratio * rate * cycles for t, ratio in _TENSOR_RATIOS.items()}
     return found
+
+
+def features(capability: int) -> set[str]:
+    """What inline PTX may use. `sm_80+` stands for that compute capability or a later one."""
+    floors = {f"sm_{floor}+" for floor in (61, 70, 75, 80, 89, 90) if capability >= floor}
+    return {"ptx", f"sm_{capability}", *floors}
 
 
 def l2_bytes(pci_address: str) -> int | None:

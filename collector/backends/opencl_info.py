@@ -1,5 +1,6 @@
 """Describes an OpenCL device, and finds the hardware behind it."""
 
+import contextlib
 import uuid
 from typing import Any
 
@@ -49,14 +50,20 @@ def _kind(device: Any) -> Kind:
     return "gpu" if device.type & cl.device_type.GPU else "accelerator"
 
 
+def _wave(device: Any) -> int:
+    for query in ("warp_size_nv", "wavefront_width_amd", "preferred_work_group_size_multiple"):
+        with contextlib.suppress(cl.Error, AttributeError):
+            return int(getattr(device, query))
+    return 0
+
+
 def describe(device: Any, siblings: int, driver_hash: str | None) -> Description:
     extensions, kind = set(device.extensions.split()), _kind(device)
     hardware = _hardware(device, kind, extensions)
-    architecture, cache_bytes = "", device.global_mem_cache_size
+    architecture, cache_bytes, ptx = "", device.global_mem_cache_size, set[str]()
     if "cl_nv_device_attribute_query" in extensions:
-        architecture = (
-            f"sm_{device.compute_capability_major_nv}{device.compute_capability_minor_nv}"
-        )
+        capability = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
+        architecture, ptx = f"sm_{capability}", nvidia.features(capability)
         address = _pci_address(device, extensions)
         cache_bytes = (address and nvidia.l2_bytes(address)) or cache_bytes
     abilities = {
@@ -69,12 +76,13 @@ def describe(device: Any, siblings: int, driver_hash: str | None) -> Description
         kind=kind,
         vendor=hardware.vendor if hardware else products.vendor_name(device.name, device.vendor),
         architecture=architecture,
-        features=frozenset(extensions | {name for name, able in abilities.items() if able}),
+        features=frozenset(extensions | ptx | {name for name, able in abilities.items() if able}),
         units=device.max_compute_units,
         memory=device.global_mem_size,
         cache_bytes=cache_bytes,
         peaks=nvidia.peaks(hardware, architecture, device.max_compute_units),
         max_group_size=device.max_work_group_size,
+        wave=_wave(device),
         shared_bytes=device.local_mem_size,
         siblings=siblings,
     )

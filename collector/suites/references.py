@@ -12,8 +12,16 @@ FMA_ADDEND = 0.75
 
 STREAM_SCALAR = 0.4375
 
-STREAM_ARRAYS = {"read": "bc", "copy": "ab", "triad": "abc"}
-"""The arrays that each kernel uses. `a` is written, and `b` and `c` are read."""
+STREAM_ARRAYS = {
+    "read": "bc",
+    "write": "ad",
+    "copy": "ab",
+    "scale": "ab",
+    "add": "abc",
+    "triad": "abc",
+    "dot": "bc",
+}
+"""The arrays that each kernel uses. `a` and `d` are written, and `b` and `c` are read."""
 
 
 def epsilon(dtype: str) -> float:
@@ -41,7 +49,10 @@ def stream_output(kernel: str, b: Buffer, c: Buffer) -> tuple[Array, float]:
     """One period of `a`, and the relative error allowed."""
     if kernel == "copy":
         return numbers(b), 0
-    return numbers(b) + STREAM_SCALAR * numbers(c), 2 * epsilon(b.dtype)
+    if kernel == "scale":
+        return STREAM_SCALAR * numbers(b), epsilon(b.dtype)
+    factor = 1 if kernel == "add" else STREAM_SCALAR
+    return numbers(b) + factor * numbers(c), 2 * epsilon(b.dtype)
 
 
 def word_sum(buffer: Buffer, count: int, word: str) -> int:

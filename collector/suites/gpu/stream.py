@@ -2,8 +2,11 @@
 
 import functools
 
+import numpy as np
+
 from benchive.collector.suites import (
     GPU,
+    PERIOD,
     STORAGE,
     Buffer,
     Launch,
@@ -14,60 +17,93 @@ from benchive.collector.suites import (
     expect,
     expect_total,
     grid,
+    numbers,
     references,
 )
 from benchive.collector.suites.gpu.kernels import dram_array_bytes, group_size, kernel, needs
 from benchive.collector.suites.references import STREAM_ARRAYS, STREAM_SCALAR
+from benchive.schema.plans import Check
+
+SCRAMBLE = 0x9E3779B1
+WRITE_PERIOD = 4093
 
 
-def _stream(
+def _outputs(
+    name: str, arrays: dict[str, Buffer], groups: int, width: int
+) -> tuple[list[Buffer], list[Check]]:
+    """Any buffer that a kernel needs beside its arrays, and the checks."""
+    b, c = arrays["b"], arrays["c"]
+    if name == "read":
+        sums = Buffer("sums", "u32", groups)
+        total = sum(references.word_sum(array, array.count, "u32") for array in (b, c))
+        return [sums], [expect_total(sums, total % 2**32)]
+    if name == "dot":
+        sums, products = Buffer("sums", b.dtype, groups), numbers(b) * numbers(c)
+        dot = b.count // PERIOD * products.sum() + products[: b.count % PERIOD].sum()
+        return [sums], [expect_total(sums, dot, 16 * references.epsilon(b.dtype))]
+    if name == "write":
+        words = np.arange(WRITE_PERIOD * width, dtype=np.uint32) * np.uint32(SCRAMBLE)
+        return [], [expect(arrays[array], words) for array in "ad"]
+    return [], [expect(arrays["a"], *references.stream_output(name, b, c))]
+
+
+def stream_recipe(
     name: str, target: Target, level: str, width: int, per_item: int, dtype: str = "f32"
 ) -> Recipe:
     size, length = group_size(target), dram_array_bytes(target)
     count = length // STORAGE[dtype].itemsize
     groups = count // (size * per_item * width)
-    arrays = {array: references.stream_array(array, dtype, count) for array in "abc"}
+    words = "u32" if name in ("read", "write") else dtype
+    arrays = {x: references.stream_array(x, words if x in "ad" else dtype, count) for x in "abcd"}
     buffers = [arrays[array] for array in STREAM_ARRAYS[name]]
-    work = length * len(buffers)
-    if name == "read":
-        total = sum(references.word_sum(buffer, count, "u32") for buffer in buffers)
-        buffers.append(Buffer("sums", "u32", groups))
-        check = expect_total(buffers[-1], total % 2**32)
-    else:
-        check = expect(arrays["a"], *references.stream_output(name, arrays["b"], arrays["c"]))
+    extra, checks = _outputs(name, arrays, groups, width)
     return Recipe(
         procedure="launch.repeat@1",
         source=kernel(
             target,
             "stream.cl",
-            T="u32" if name == "read" else dtype,
+            OPERATION=name.upper(),
+            T=words,
             WIDTH=width,
             PER_ITEM=per_item,
             GROUP=size,
             SCALAR=f"{STREAM_SCALAR}f",
-            OPERATION=name.upper(),
+            SCRAMBLE=f"{SCRAMBLE}u",
+            WRITE_PERIOD=WRITE_PERIOD,
         ),
-        buffers=tuple(buffers),
+        buffers=(*buffers, *extra),
         launch=Launch((groups,), (size,)),
         requires=needs(dtype),
-        work=work,
-        checks=(check,),
-        sample_s=0.004,
+        work=length * len(buffers),
+        checks=tuple(checks),
         ceiling="dram",
-        bytes=work,
+        bytes=length * len(buffers),
     )
 
 
 def _points(name: str, target: Target) -> list[Point]:
-    if name == "read":
-        return grid("quick", level="dram", width=16 if target.kind == "cpu" else 4, per_item=8)
-    shapes = [("f32", 4), ("f64", 2)]
-    return [p for t, w in shapes for p in grid("quick", dtype=t, level="dram", width=w, per_item=1)]
+    """Loads of 4, 8 and 16 bytes. A CPU also gets whole cache lines."""
+    per_item = 8 if name in ("read", "dot") else 1
+    widest = 16 if target.kind == "cpu" else 4
+    headline = name in ("read", "copy", "triad")
+    untyped = name in ("read", "write")
+
+    def typed(dtype: str) -> dict[str, str]:
+        return {"level": "dram"} if untyped else {"dtype": dtype, "level": "dram"}
+
+    return [
+        *grid("quick" if headline else "default", **typed("f32"), width=widest, per_item=per_item),
+        *([] if untyped else grid(**typed("f64"), width=widest // 2, per_item=per_item)),
+        *grid(
+            "default" if headline else "full", **typed("f32"), width=[1, 2, 4], per_item=per_item
+        ),
+        *grid("full", **typed("f32"), width=[1, 2, 4, 8, 16], per_item=[1, 4, 16]),
+    ]
 
 
 STREAM = [
     benchmark(
         f"memory.{name}", GPU, functools.partial(_points, name), variant=["width", "per_item"]
-    )(functools.partial(_stream, name))
+    )(functools.partial(stream_recipe, name))
     for name in STREAM_ARRAYS
 ]
