@@ -12,6 +12,8 @@ from benchive.archive.importers.source import Source, at_line
 from benchive.schema.errors import BenchiveError
 from benchive.schema.records import Run
 
+COMPLAINT = re.compile(r"(?i)(?:Validation failed|FAILED validation).*")
+
 _BANNER = re.compile(r"(?i)(?:BabelStream|GPU-STREAM)(?: Fortran)?")
 _HEADER = re.compile(r"(?i)Function (\w+/s(?:ec)?) ?Min.*")
 # A rate of 12 characters fills its column, and touches the next.
@@ -66,7 +68,7 @@ def _run(source: Source, start: int, end: int) -> list[Run]:
         result = kernel_result(
             "babelstream",
             kernel,
-            failed_validation(text, kernel) or value,
+            failed_validation(COMPLAINT.findall(text), kernel) or value,
             element_bytes={"float": 4, "double": 8}.get(precision),
             array_bytes=array,
             threads=said(r"Using (?:CPU with )?(?:max )?(\d+) thread"),
@@ -90,7 +92,7 @@ def _rows(source: Source, start: int, end: int) -> Iterator[tuple[str, float | F
             elif factor and (row := _ROW.fullmatch(line)):
                 if last and not row[3]:
                     yield row[1], ("failed", "the output ends here"), "best"
-                elif is_number(row[2]) or any(map(is_number, row[3].split())):
+                elif is_number((row[3].split() or [row[2]])[0]):
                     mark = decimal_mark([row[2], *row[3].split()[-2:]], ".")
                     yield row[1], number(row[2], mark, factor), "best"
             elif (row := _TRIAD_ONLY.fullmatch(line)) and (not last or row[2][-4:-3] == "."):
@@ -101,9 +103,9 @@ def _rows(source: Source, start: int, end: int) -> Iterator[tuple[str, float | F
             raise at_line(index + 1, error) from None
 
 
-def failed_validation(text: str, kernel: str) -> Failure | None:
+def failed_validation(complaints: list[str], kernel: str) -> Failure | None:
     """The sum is Dot's own result; the arrays pass through every kernel."""
-    for line in re.findall(r"(?i)(?:Validation failed|FAILED validation).*", text):
+    for line in complaints:
         if " sum" not in line.lower() or kernel.lower() == "dot":
             return "invalid", line
     return None

@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
-from benchive.archive.importers.babelstream import failed_validation
+from benchive.archive.importers.babelstream import COMPLAINT, failed_validation
 from benchive.archive.importers.bandwidth import KERNELS, kernel_result
 from benchive.archive.importers.devices import describe
-from benchive.archive.importers.quantities import base_unit, decimal_mark, number
+from benchive.archive.importers.quantities import base_unit, decimal_mark, is_number, number
 from benchive.archive.importers.readings import make_run, tidy
 from benchive.archive.importers.source import Source, at_line
 from benchive.schema.errors import BenchiveError
@@ -20,11 +20,18 @@ def read(source: Source) -> list[Run] | None:
         return None
     column = next((key for key in table.titles if key.endswith("per sec")), "")
     factor = base_unit(column.removeprefix("max "))[1]
-    rows = [row for row in table.rows if row.cells["function"].lower() in {*KERNELS, "nstream"}]
+    # Version 5 also prints a table of how long the arrays took to fill and to read back.
+    rows = [
+        row
+        for row in table.rows
+        if is_number(row.cells["num times"])
+        and row.cells["function"].lower() not in ("", "init", "read")
+    ]
     mark = decimal_mark((cell for row in rows for cell in row.cells.values()), ".")
+    complaints = COMPLAINT.findall(source.text)
     runs: list[dict[str, Result]] = [{}]
     for row in rows:
-        kernel = row.cells["function"]
+        kernel = tidy(row.cells["function"])
         try:
             if row.cut:
                 raise BenchiveError("the file ends inside this row")
@@ -32,7 +39,7 @@ def read(source: Source) -> list[Run] | None:
             result = kernel_result(
                 "babelstream",
                 kernel,
-                failed_validation(source.text, kernel) or number(row.cells[column], mark, factor),
+                failed_validation(complaints, kernel) or number(row.cells[column], mark, factor),
                 element_bytes=int(element) if element in (4, 8) else None,
                 array_bytes=element * number(row.cells["n elements"], mark),
                 statistic="best" if column.startswith("max") else "mean",

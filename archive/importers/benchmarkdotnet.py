@@ -93,7 +93,8 @@ def _json_result(case: Node) -> Result:
 
 def read_csv(source: Source) -> list[Run] | None:
     table = source.table(lambda keys: "method" in keys and any(map(_is_mean, keys)))
-    if not table:
+    # The Markdown report and the console log repeat the CSV, with less in it.
+    if not table or table.delimiter == "|":
         return None
     columns = list(table.titles)
     mean = next(filter(_is_mean, columns))
@@ -105,7 +106,7 @@ def read_csv(source: Source) -> list[Run] | None:
         key
         for key in before[:split]
         if key not in ("namespace", "type", "method", "categories")
-        and len({_RANDOM_JOB.sub("", row.cells[key]) for row in rows}) > 1
+        and len({_RANDOM_JOB.sub("", row.cells[key]).lower() for row in rows}) > 1
     ]
     figures = (row.cells[key] for row in rows for key in columns[len(before) :])
     mark = decimal_mark((split_unit(cell)[0] for cell in figures), ".")

@@ -86,14 +86,15 @@ def _text(entry: Entry, key: str) -> str:
 
 
 def _key(entry: Entry) -> tuple[str, ...]:
-    return tuple(_text(entry, key) for key in _DEVICE_KEYS)
+    return tuple(_text(entry, key).lower() for key in _DEVICE_KEYS)
 
 
 def _run(entries: Iterable[Entry], about: Entry) -> list[Run]:
     sections: dict[object, Section] = {}
     seen: Counter[object] = Counter()
     for entry in entries:
-        backend, platform, name, driver = key = _key(entry)
+        key = _key(entry)
+        backend, platform, name, driver = (_text(entry, column) for column in _DEVICE_KEYS)
         test, metric, unit = (_text(entry, column) for column in ("test", "metric", "unit"))
         # Identical cards have one key: a reading that comes again is the next card's.
         seen[key, test, metric] += 1

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 
+from benchive.archive.importers.clpeak_titles import slug
 from benchive.archive.importers.devices import Driver, describe, driver_of
 from benchive.archive.importers.quantities import base_unit, is_number, number
 from benchive.archive.importers.readings import Failure, facts, reading, tidy
@@ -27,10 +28,6 @@ _TRANSFERS = {
     "h2d": ("to_device", "pinned"),
     "d2h": ("to_host", "pinned"),
 }
-
-
-def slug(text: str) -> str:
-    return re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
 
 
 @dataclass
@@ -59,7 +56,7 @@ class Section:
         self.results.append(reading(benchmark, base, figure, (), statistic="mean", **case))
 
     def device(self) -> Device:
-        backend = _BACKENDS.get(self.backend.lower(), self.backend.lower())
+        backend = _BACKENDS.get(self.backend.lower()) or tidy(self.backend.lower())
         device = describe(tidy(self.name), backend, self._driver(backend))
         found = self.properties | {"platform": self.platform, "driver": self.driver}
         return replace(

@@ -1,6 +1,7 @@
 """Dates in any usual form. One that can be read in two ways is never guessed."""
 
 import contextlib
+import functools
 import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
@@ -21,6 +22,7 @@ def day_first(texts: Iterable[str]) -> bool | None:
     return orders.pop() if len(orders) == 1 else None
 
 
+@functools.lru_cache(maxsize=4096)
 def parse_date(text: str, order: bool | None = None) -> datetime:
     """In UTC, which is also assumed where no zone is given. `order` is from `day_first`."""
     if (found := _NUMERIC.match(text)) and (own := day_first([text])) is not None:

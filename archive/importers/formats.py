@@ -21,8 +21,8 @@ from benchive.schema.records import Run
 Reader = Callable[[Source], list[Run] | None]
 """Gives None for another tool's file, and no runs for one of its own that has no results."""
 
-# A structured file has one format, and may quote another tool's words.
-_STRUCTURED: dict[str, Reader] = {
+# The first of these to give runs decides, since a structured file may quote another tool's words.
+_FORMATS: dict[str, Reader] = {
     "Google Benchmark JSON": gbench.read,
     "nvbench JSON": nvbench.read,
     "BenchmarkDotNet JSON": benchmarkdotnet.read_json,
@@ -32,9 +32,8 @@ _STRUCTURED: dict[str, Reader] = {
     "BabelStream CSV": babelstream_csv.read,
     "BabelStream summary": babelstream_csv.read_summary,
     "BenchmarkDotNet CSV": benchmarkdotnet.read_csv,
-    "plain CSV": plain_csv.read,
 }
-# One job's log may hold the output of several tools.
+# One job's log may hold the output of several tools, and tables that are not results.
 _LOGS: dict[str, Reader] = {
     "clpeak text": clpeak_text.read,
     "BabelStream text": babelstream.read,
@@ -49,8 +48,10 @@ class UnknownFormatError(BenchiveError):
 
 def read_runs(source: Source) -> tuple[str, list[Run]]:
     """The name of the format, and at least one run."""
-    found = {}
-    for name, reader in (_STRUCTURED | _LOGS).items():
+    found: dict[str, list[Run]] = {}
+    for name, reader in (_FORMATS | _LOGS | {"plain CSV": plain_csv.read}).items():
+        if name not in _LOGS and any(found.values()):
+            break
         try:
             runs = reader(source)
         except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
@@ -61,8 +62,8 @@ def read_runs(source: Source) -> tuple[str, list[Run]]:
             raise BenchiveError(f"not laid out as {name} is: {cause}") from error
         if runs is not None:
             found[name] = runs
-        if runs and name in _STRUCTURED:
-            return name, runs
+        if runs and name in _FORMATS:
+            break
     if not found:
         raise UnknownFormatError(
             "not a known format; a plain CSV needs the columns benchmark, value and unit"
@@ -70,6 +71,6 @@ def read_runs(source: Source) -> tuple[str, list[Run]]:
             else "the file is empty"
         )
     if not any(found.values()):
-        raise BenchiveError(f"{next(iter(found))} with no results, as from a run that was aborted")
+        raise BenchiveError(f"recognised as {next(iter(found))}, but it ends before any result")
     names = " and ".join(name for name, runs in found.items() if runs)
     return names, [run for runs in found.values() for run in runs]

@@ -14,16 +14,15 @@ from benchive.archive.importers.readings import Failure, facts, finite, make_run
 from benchive.archive.importers.source import Source
 from benchive.schema.errors import BenchiveError
 from benchive.schema.records import Fact, Result, Run
-from benchive.schema.units import Unit
 
 Entry = dict[str, Any]
 
 _PER_SECOND = {"ns": 1e9, "us": 1e6, "ms": 1e3, "s": 1.0}
-_RATES: dict[str, Unit] = {"bytes_per_second": "B/s", "items_per_second": "item/s"}
+_BANDWIDTH = "bytes_per_second"
 _NOT_COUNTERS = {
     *("name", "run_name", "run_type", "family_index", "per_family_instance_index", "threads"),
     *("repetitions", "repetition_index", "iterations", "real_time", "cpu_time", "time_unit"),
-    *_RATES,
+    _BANDWIDTH,
 }
 # Any other key may be a host's name or a path.
 _CONTEXT = ("num_cpus", "mhz_per_cpu", "cpu_scaling_enabled", "library_build_type", "compiler")
@@ -123,12 +122,17 @@ def _results(
         threads=first.get("threads"),
         iterations=first.get("iterations") if repetitions else None,
     )
-    for key, unit in _RATES.items():
-        # A benchmark that counts nothing may still print a rate of 0.
-        if first.get(key):
-            rates = [float(entry[key]) for entry in entries]
-            fields = {"statistic": statistic, "original_name": f"{name} {key}"}
-            yield reading(f"gbench.{name}.{key}", unit, _middle(rates), rates, **fields)
+    # A benchmark that counts no bytes may still print a rate of 0.
+    if first.get(_BANDWIDTH):
+        rates = [float(entry[_BANDWIDTH]) for entry in entries]
+        yield reading(
+            f"gbench.{name}.{_BANDWIDTH}",
+            "B/s",
+            _middle(rates),
+            rates,
+            statistic=statistic,
+            original_name=f"{name} {_BANDWIDTH}",
+        )
 
 
 def _failure(entries: list[Entry], host: str) -> Failure | None:

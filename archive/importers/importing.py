@@ -51,15 +51,14 @@ def import_paths(
     """Store the runs in files and folders. A file that cannot be read stops no other."""
     importer = _Importer(archive, Settings(settings or {}))
     outcomes = []
-    with _without_gc():
-        for path, named in _files(map(Path, paths)):
-            try:
-                outcomes.append(importer.take(path))
-            except StoreError:
-                raise
-            except BenchiveError as error:
-                skip = isinstance(error, UnknownFormatError) and not named
-                outcomes.append(Outcome(path, "skipped" if skip else "refused", notes=[str(error)]))
+    for path, named in _files(map(Path, paths)):
+        try:
+            outcomes.append(importer.take(path))
+        except StoreError:
+            raise
+        except BenchiveError as error:
+            skip = isinstance(error, UnknownFormatError) and not named
+            outcomes.append(Outcome(path, "skipped" if skip else "refused", notes=[str(error)]))
     return outcomes
 
 
@@ -79,16 +78,16 @@ def _files(paths: Iterable[Path], named: bool = True) -> Iterator[tuple[Path, bo
     """Each file, and whether the user named it. Hidden files and linked folders are passed over."""
     for path in paths:
         try:
-            inside = sorted(path.iterdir())
+            inside = [
+                child
+                for child in sorted(path.iterdir())
+                if not child.name.startswith(".")
+                and (child.is_file() or (child.is_dir() and not child.is_symlink()))
+            ]
         except OSError:
             yield path, named
-            continue
-        visible = (child for child in inside if not child.name.startswith("."))
-        yield from _files((c for c in visible if c.is_file() or _is_own_folder(c)), named=False)
-
-
-def _is_own_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
+        else:
+            yield from _files(inside, named=False)
 
 
 class _Importer:
@@ -96,11 +95,16 @@ class _Importer:
         self.archive, self.settings = archive, settings
         self._stored: dict[str, str] = {}
 
+    @_without_gc()
     def take(self, path: Path) -> Outcome:
         name, runs = read_runs(Source.open(path))
         filled = [self.settings.apply(run) for run in runs]
         notes = [note for _, found in filled for note in found]
-        changes = {self._store(run, new) for run, (new, _) in zip(runs, filled, strict=True)}
+        changes = set()
+        for run, (new, _) in zip(runs, filled, strict=True):
+            if run.run_id not in self._stored:
+                change, self._stored[run.run_id] = self._store(run, new)
+                changes.add(change)
         for run, _ in filled:
             unread = (fact.reason for fact in run.run_facts if fact.reason and not run.started_at)
             notes += [f"{reason} with --set date=" for reason in unread]
@@ -113,33 +117,22 @@ class _Importer:
             list(dict.fromkeys(notes)),
         )
 
-    def _store(self, run: Run, filled: Run) -> Change:
-        """A run's id ignores settings, so that archives which differ in them still merge."""
-        origin = run.run_id
-        if origin in self._stored:
-            return "unchanged"
-        self._stored[origin] = origin
-        if self.archive.add(_with_settings(filled, origin, self.settings.given)):
-            return "added"
-        if not self.settings.given:
-            return "unchanged"
+    def _store(self, run: Run, filled: Run) -> tuple[Change, str]:
+        """A run's first id ignores settings, so that archives which differ in them still merge."""
+        origin, given = run.run_id, self.settings.given
+        if self.archive.add(_with_settings(filled, origin, given)):
+            return "added", origin
         current, before = self._earlier.get(origin, (origin, {}))
-        self._stored[origin] = current
-        merged = {key: value for key, value in (before | self.settings.given).items() if value}
+        merged = {key: value for key, value in (before | given).items() if value}
         if merged == before:
-            return "unchanged"
-        if current not in self._counted:
-            raise self.archive.missing(current)
+            return "unchanged", current
+        if origin not in self._earlier:
+            raise self.archive.missing(origin)
         # Files never change, so other settings make a new run, and withdraw the old one.
         successor = replace(Settings(merged).apply(run)[0], run_id=digest(current, merged))
         self.archive.add(_with_settings(successor, origin, merged))
         self.archive.retract(current, f"imported again with other settings as {successor.run_id}")
-        self._stored[origin] = successor.run_id
-        return "replaced"
-
-    @functools.cached_property
-    def _counted(self) -> set[str]:
-        return set(self.archive.index.runs)
+        return "replaced", successor.run_id
 
     @functools.cached_property
     def _earlier(self) -> dict[str, tuple[str, dict[str, str]]]:

@@ -18,8 +18,8 @@ def read(source: Source) -> list[Run] | None:
     for index, line in enumerate(source.lines, 1):
         cells = [cell.strip() for cell in line.strip("| ").split("|")]
         titles = [cell.lower().removesuffix(" (mean)") for cell in cells]
-        if {"benchmark", "cycles", "stddev", "threads"} <= set(titles):
-            header = titles
+        if titles[0] == "benchmark" and {"cycles", "threads"} <= set(titles):
+            header = titles[: max(map(titles.index, ("cycles", "threads"))) + 1]
         elif header and len(cells) > 1 and any(map(is_number, cells)):
             try:
                 result = _result(header, cells)

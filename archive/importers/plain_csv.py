@@ -44,6 +44,7 @@ _REMARKS = re.compile(
 _NO_VALUE = re.compile(
     r"(?i)|[-–—?]+|n/?a|none|null|#.+|.*(?:err|fail|crash|time.?out|skip|supp).*"
 )
+_BRACKETED = re.compile(r" ?[(\[](.+)[)\]]$")
 _OUR_PARAMS = ("dtype", "level", "threads", "memory", "n")
 
 
@@ -69,6 +70,7 @@ def read(source: Source) -> list[Run] | None:
     # A line with one cell is a heading or a note.
     rows = [(row, cells) for row, cells in rows if sum(map(bool, row.cells.values())) > 1]
     mark = _mark(table, [split_unit(cells["value"])[0] for _, cells in rows])
+    titled = _BRACKETED.search(table.titles[columns["value"]])
     order = day_first(cells["date"] for _, cells in rows)
     setups: dict[object, tuple[dict[str, str], datetime | None, list[_Reading]]] = {}
     for row, cells in rows:
@@ -76,6 +78,7 @@ def read(source: Source) -> list[Run] | None:
             if row.cut == columns["value"]:
                 raise BenchiveError("the file ends inside this row")
             date = parse_date(cells["date"], order) if cells["date"] else None
+            cells["unit"] = cells["unit"] or (titled[1] if titled else "")
             found = _reading(cells, mark, {key: row.cells[key] for key in others})
         except BenchiveError as error:
             raise at_line(row.line, error) from None
@@ -87,7 +90,9 @@ def read(source: Source) -> list[Run] | None:
 
 
 def _columns(keys: set[str]) -> dict[str, str]:
-    found = {name: [title for title in titles if title in keys] for name, titles in _TITLES.items()}
+    """The table's key for each column that it has. A title may end in a unit: `Value (GB/s)`."""
+    plain = {_BRACKETED.sub("", key): key for key in sorted(keys)}
+    found = {name: [plain[t] for t in titles if t in plain] for name, titles in _TITLES.items()}
     return {name: titles[0] for name, titles in found.items() if titles}
 
 

@@ -74,7 +74,10 @@ class Settings:
         if not self._may_be(device):
             notes.append(f"kept {device.reported_name or device.vendor or device.kind} as it is")
             return device
-        device = _fill(device, self._device, notes)
+        values = dict(self._device)
+        if values["driver_name"] and device.driver_name not in (None, values["driver_name"]):
+            del values["driver_version"]
+        device = _fill(device, values, notes)
         if not self._threads or device.kind == "gpu":
             return device
         results = tuple(

@@ -124,7 +124,7 @@ class Source:
                 if any(cells[len(keys) :]):
                     hint = f"put quotes around a cell that holds {delimiter!r}"
                     raise at_line(line, f"{len(cells)} cells under {len(keys)} columns; {hint}")
-                cut = reader.line_num == len(lines) and len(cells) < len(keys)
+                cut = reader.line_num == len(lines) and 1 < len(cells) < len(keys)
                 cells += [""] * (len(keys) - len(cells))
                 named = {key: cell for key, cell in zip(keys, cells, strict=False) if key}
                 yield Row(line, named, keys[len(row) - 1] if cut else None)

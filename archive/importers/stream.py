@@ -41,7 +41,7 @@ def _run(source: Source, start: int, end: int) -> list[Run]:
     element = int(last(r"uses (\d\d?) bytes per") or 0)
     elements = int(last(r"array size = (\d{1,18})\b") or 0)
     # The MPI version counts threads for each rank.
-    threads = int(last(r"Number of Threads (?:counted|requested)[a-z ]*= (\d{1,6})$") or 0)
+    threads = int(last(r"Number of Threads [a-z ]*= (\d{1,6})$") or 0)
     ranks = int(last(r"distributed across (\d{1,6}) MPI ranks") or 0)
     threads = (threads or 1) * ranks or threads
     failed = last(r"^(Failed Validation.*)")

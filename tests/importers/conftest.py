@@ -1,0 +1,21 @@
+import pytest
+
+from benchive.archive.importers.formats import read_runs
+from benchive.archive.importers.source import Source
+
+
+@pytest.fixture(scope="session")
+def parse():
+    """The runs in some text or bytes."""
+    return lambda data: read_runs(Source(data.encode() if isinstance(data, str) else data))[1]
+
+
+@pytest.fixture(scope="session")
+def results(parse):
+    """Their results, by the source's own names."""
+    return lambda data: {
+        result.original_name: result
+        for run in parse(data)
+        for device in run.devices
+        for result in device.results
+    }
