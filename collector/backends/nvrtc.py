@@ -34,7 +34,8 @@ def compile_source(source: Source, architecture: str) -> tuple[bytes, Kernel]:
             raise BuildFailed(nvrtc.getProgramLog(program) or str(error)) from None
         # On ROCm, CuPy's getPTX gives the code object.
         text = nvrtc.getPTX(program)
-        image: bytes = text if runtime.is_hip else nvrtc.getCUBIN(program)
+        # CuPy drops the last byte of either, taking it for the end of a string.
+        image: bytes = (text if runtime.is_hip else nvrtc.getCUBIN(program)) + b"\0"
         built: dict[str, Any] = {} if runtime.is_hip else {"assembly": text.decode()}
         log = re.sub(r".*Compile time.*\n?", "", nvrtc.getProgramLog(program))
     finally:
