@@ -46,7 +46,11 @@ FUNCTION V advance(V x, V neighbour, V a, V b) {
 
 KERNEL void run(GLOBAL const V *RESTRICT start, GLOBAL V *RESTRICT out, SCALAR factor,
                 SCALAR addend, i32 iterations) {
-    const V a = splat((T)factor), b = splat((T)addend);
+    V a = splat((T)factor), b = splat((T)addend);
+#if HALF
+    // Hopper's second half-precision pipe cannot broadcast, so the lanes must not look equal.
+    if (iterations < 0) a = start[0], b = start[1];
+#endif
     V x[CHAINS];
 #pragma unroll
     for (int k = 0; k < CHAINS; k++) x[k] = start[(u32)global_id() % STARTS * CHAINS + k];
