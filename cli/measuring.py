@@ -3,9 +3,12 @@
 import contextlib
 import signal
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from benchive.cli.options import key_values
 
 if TYPE_CHECKING:
     from benchive.archive import Archive
@@ -69,6 +72,28 @@ case_options = _options(
         metavar="KEY=VALUE",
         callback=_params,
         help="Cases with this param or variant. A size or thread count may be any number.",
+    ),
+)
+
+suite_option = click.option(
+    "--suite",
+    "suites",
+    multiple=True,
+    metavar="FILE.py",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Use the benchmarks that this file declares instead of the built-in ones.",
+)
+
+run_options = _options(
+    click.option("--name", metavar="MACHINE", help="Your label for this machine."),
+    click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", callback=key_values),
+    click.option(
+        "--deadline",
+        type=click.FloatRange(0, 86400, min_open=True),
+        default=60,
+        show_default=True,
+        metavar="SECONDS",
+        help="How long a driver may take over one round of one case.",
     ),
 )
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from benchive.collector import trust
 from benchive.collector.executor import Collected, Progress, Settings, execute
 from benchive.collector.lock import sole_collector
 from benchive.collector.machine import open_machine
@@ -29,4 +30,5 @@ def collect(
         plans = select(declarations, targets, tier, wanted)
         if not any(plans):
             raise BenchiveError("No benchmark runs on these devices.")
+        trust.remember(plan for listed in plans for plan in listed)
         return execute(machine, dict(zip(machine.devices, plans, strict=True)), settings, progress)

@@ -6,12 +6,14 @@ from typing import Any
 
 from benchive.collector.machine import BACKENDS, Machine
 from benchive.collector.selection import Filter, select
-from benchive.collector.suites.declare import built_in
+from benchive.collector.suites.declare import Declaration, built_in
 
 
-def benchmarks(backends: Sequence[str] = (), only: Sequence[str] = ()) -> list[dict[str, Any]]:
+def benchmarks(
+    backends: Sequence[str] = (), only: Sequence[str] = (), suite: Sequence[Declaration] = ()
+) -> list[dict[str, Any]]:
     rows: dict[str, dict[str, Any]] = {}
-    for declaration in built_in():
+    for declaration in suite or built_in():
         about = dataclasses.asdict(declaration.about)
         name = about.pop("name")
         row = rows.setdefault(name, {"benchmark": name, **about, "backends": []})
@@ -22,9 +24,12 @@ def benchmarks(backends: Sequence[str] = (), only: Sequence[str] = ()) -> list[d
     return [row for row in listed if wanted.met(row["benchmark"], {}) is not None]
 
 
-def cases(machine: Machine, wanted: Filter) -> list[dict[str, Any]]:
+def cases(
+    machine: Machine, wanted: Filter, suite: Sequence[Declaration] = ()
+) -> list[dict[str, Any]]:
     targets = [device.target for device in machine.devices]
-    plans = select(built_in(target.backend for target in targets), targets, "default", wanted)
+    declarations = suite or built_in(target.backend for target in targets)
+    plans = select(declarations, targets, "default", wanted)
     return [
         {
             "device": device.label,

@@ -3,7 +3,7 @@
 import contextlib
 import importlib.util
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchive.collector import drivers
 from benchive.collector.backends.base import Description
@@ -85,7 +85,17 @@ def open_machine(
         chosen = _choose(found, devices)
         for worker in {*workers} - {device.worker for device in chosen}:
             worker.stop()
-        yield Machine(host, chosen)
+        yield Machine(host, [_within(device, found, chosen) for device in chosen])
+
+
+def _within(
+    device: OpenDevice, found: Sequence[OpenDevice], chosen: Sequence[OpenDevice]
+) -> OpenDevice:
+    """A case for several devices must not reach for one that the user left out."""
+    left_out = {(other.worker, other.record.model) for other in found if other not in chosen}
+    if (device.worker, device.record.model) not in left_out:
+        return device
+    return replace(device, target=replace(device.target, siblings=1))
 
 
 def _drivers(wanted: set[str], opencl_drivers: Sequence[str]) -> list[Driver]:
@@ -163,21 +173,22 @@ def _advice(wanted: set[str], found: Sequence[OpenDevice], faults: dict[Driver, 
     return list(dict.fromkeys(lines))
 
 
+def is_named(record: Device, text: str) -> bool:
+    """Whether a device's name holds the text, or its id, kind, vendor, driver or address is it."""
+    text = text.casefold()
+    exact = record.kind, record.vendor, record.driver_name, record.backend
+    parts = record.model, record.reported_name, record.pci_address
+    return (
+        text in exact
+        or (len(text) >= 6 and record.device_id.startswith(text))
+        or any(text in part.casefold() for part in parts if part)
+    )
+
+
 def _choose(found: Sequence[OpenDevice], texts: Sequence[str]) -> Sequence[OpenDevice]:
-    """Devices whose name holds a text, or whose id, kind, vendor, driver or address it is."""
-
-    def matches(record: Device, text: str) -> bool:
-        exact = record.kind, record.vendor, record.driver_name, record.backend
-        parts = record.model, record.reported_name, record.pci_address
-        return (
-            text in exact
-            or (len(text) >= 6 and record.device_id.startswith(text))
-            or any(text in part.casefold() for part in parts if part)
-        )
-
     for text in texts:
-        if not any(matches(device.record, text.casefold()) for device in found):
+        if not any(is_named(device.record, text) for device in found):
             records = [device.record for device in found]
             names = [(r.model, r.kind, r.vendor, r.driver_name) for r in records]
             raise no_match("device", text, [name for each in names for name in each if name])
-    return [d for d in found if not texts or any(matches(d.record, t.casefold()) for t in texts)]
+    return [d for d in found if not texts or any(is_named(d.record, t) for t in texts)]

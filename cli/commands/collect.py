@@ -1,40 +1,56 @@
 """`benchive collect`"""
 
+import functools
+import re
 import sys
+from pathlib import Path
 
 import click
 
 from benchive.cli import measuring
-from benchive.cli.options import archive_option, format_option, key_values
+from benchive.cli.options import archive_option, format_option
+
+
+def _duration(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
+    if text is None:
+        return None
+    part, seconds = r"(\d+\.?\d*|\.\d+) *(d|h|min|m|s|$) *", 0.0
+    if re.fullmatch(rf"(?:{part})+", cleaned := text.strip().lower()):
+        units = {"d": 86400, "h": 3600, "min": 60, "m": 60, "s": 1, "": 1}
+        seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, cleaned))
+    if not 1 <= seconds <= 30 * 86400:
+        raise click.BadParameter(f"{text!r} is no duration from 1s to 30d, such as 90s or 1h30m.")
+    return seconds
 
 
 @click.command("collect")
 @click.option("--quick", is_flag=True, help="The main cases, in seconds; flagged provisional.")
 @click.option("--full", is_flag=True, help="Also the long sweeps and the energy cases.")
+@click.option(
+    "--soak",
+    "soak_s",
+    metavar="DURATION",
+    callback=_duration,
+    help="Instead, load all GPUs together for 90s, 10m or 2h: which throttle, or answer wrongly?",
+)
 @click.option("--rounds", type=click.IntRange(1), default=6, show_default=True)
 @measuring.device_options
 @measuring.case_options
-@click.option("--name", metavar="MACHINE", help="Your label for this machine.")
-@click.option("--tag", "tags", multiple=True, metavar="KEY=VALUE", callback=key_values)
-@click.option(
-    "--deadline",
-    type=click.FloatRange(0, 86400, min_open=True),
-    default=60,
-    show_default=True,
-    metavar="SECONDS",
-    help="How long a driver may take over one round of one case.",
-)
+@measuring.suite_option
+@measuring.run_options
 @archive_option
 @format_option
 def command(
     quick: bool,
     full: bool,
+    soak_s: float | None,
     rounds: int,
     backends: tuple[str, ...],
     devices: tuple[str, ...],
     opencl_drivers: tuple[str, ...],
     only: tuple[str, ...],
     params: dict[str, list[str]],
+    suites: tuple[Path, ...],
     name: str | None,
     tags: dict[str, str],
     deadline: float,
@@ -47,15 +63,23 @@ def command(
     Examples:
       benchive collect
       benchive collect --backend cuda --only 'memory.*' --tag rack=3
+      benchive collect --suite my_kernels.py
+      benchive collect --soak 10m
     """
     from benchive.archive import Archive
     from benchive.cli.output import remark
     from benchive.collector.collect import collect
     from benchive.collector.executor import Settings
     from benchive.collector.selection import Filter
+    from benchive.collector.soak import soak
+    from benchive.collector.user_suite import load_suites
 
     if quick and full:
         raise click.UsageError("Give --quick or --full, not both.")
+    if soak_s and (quick or full or only or params or suites):
+        raise click.UsageError(
+            "--soak has a load of its own: leave out --quick, --full, --only, --param and --suite."
+        )
     archive = Archive(archive_path)
     archive.check_writable()
     settings = Settings(
@@ -67,9 +91,14 @@ def command(
     )
     with measuring.stoppable():
         with measuring.progress_bar() as progress:
-            collected = collect(
-                settings,
-                Filter(only, params),
+            measure = (
+                functools.partial(soak, soak_s, settings)
+                if soak_s
+                else functools.partial(
+                    collect, settings, Filter(only, params), suite=load_suites(suites)
+                )
+            )
+            collected = measure(
                 backends=backends,
                 devices=devices,
                 opencl_drivers=opencl_drivers,

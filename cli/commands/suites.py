@@ -1,8 +1,10 @@
 """`benchive suites`"""
 
+from pathlib import Path
+
 import click
 
-from benchive.cli.measuring import case_options, device_options
+from benchive.cli.measuring import case_options, device_options, suite_option
 from benchive.cli.options import archive_option, format_option
 
 
@@ -10,6 +12,7 @@ from benchive.cli.options import archive_option, format_option
 @click.option("--cases", is_flag=True, help="List this machine's cases instead of the benchmarks.")
 @device_options
 @case_options
+@suite_option
 @archive_option
 @format_option
 def command(
@@ -19,6 +22,7 @@ def command(
     opencl_drivers: tuple[str, ...],
     only: tuple[str, ...],
     params: dict[str, list[str]],
+    suites: tuple[Path, ...],
     archive_path: str | None,
     output_format: str,
 ) -> None:
@@ -33,11 +37,13 @@ def command(
     from benchive.collector import listing
     from benchive.collector.machine import open_machine
     from benchive.collector.selection import Filter
+    from benchive.collector.user_suite import load_suites
 
+    suite = load_suites(suites)
     if cases or devices or opencl_drivers or params:
         with open_machine(backends, devices, opencl_drivers, remark) as machine:
-            rows = listing.cases(machine, Filter(only, params))
+            rows = listing.cases(machine, Filter(only, params), suite)
         print_rows(rows, output_format)
     else:
         shown = ["benchmark", "unit", "backends", "summary"] if output_format == "table" else None
-        print_rows(listing.benchmarks(backends, only), output_format, shown)
+        print_rows(listing.benchmarks(backends, only, suite), output_format, shown)
