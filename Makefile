@@ -8,7 +8,7 @@ EXTRA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,
 	| awk -F, '$$1+0 > 0 { seen = 1; if ($$1+0 < 580 || $$2+0 < 7.5) old = 1 } \
 	END { if (seen) print old ? "cuda12" : "cuda13" }')
 
-.PHONY: collect install dev test test-spark lint
+.PHONY: collect install dev test test-s3 test-spark lint
 
 collect: install
 	$(BIN)/benchive collect $(ARGS)
@@ -26,6 +26,11 @@ test: dev
 test-spark: dev
 	$(INSTALL) --editable '.[spark]'
 	$(BIN)/pytest -m slow tests/queries -k spark
+
+# Needs SeaweedFS's `weed` on PATH, which conda-forge has as `seaweedfs`.
+test-s3: dev
+	$(INSTALL) --editable '.[s3]'
+	$(BIN)/pytest -m slow tests/archive/test_s3.py $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .
