@@ -18,8 +18,9 @@ _OF_RUN = ("os_name", "source", "tool_version", "machine_id")
 
 # Facts that change together have one topic, and count as one cause. The likeliest come first.
 _TOPICS = {
-    "driver": ("driver*", "*.driver_version", "gpu.kernel_driver", "opencl.*", "cuda.*"),
     "backend": ("backend",),
+    "driver": ("driver_*", "gpu.driver_version", "gpu.kernel_driver"),
+    "runtime": ("driver.*", "runtime.*", "compiler.*", "device.extensions"),
     "clocks": ("*clock", "cpu.clock_limit", "cpu.governor", "cpu.boost", "*.performance_level"),
     "power limit": ("*power_limit", "cpu.energy_preference"),
     "PCIe link": ("gpu.pcie.*",),
@@ -30,7 +31,7 @@ _TOPICS = {
     "environment variables": ("env.*",),
     "memory": ("memory.*",),
     "machine": ("machine*",),
-    "hardware": ("model", "cpu.*", "gpu.*"),
+    "hardware": ("model", "cpu.*", "gpu.*", "device.*"),
     "other": ("*",),
 }
 
@@ -42,7 +43,7 @@ class Change(NamedTuple):
     after: str | None
 
     def __str__(self) -> str:
-        if self.key == "cpu.features":
+        if self.key in ("cpu.features", "device.extensions"):
             old, new = (set((side or "").split()) for side in (self.before, self.after))
             lost, gained = (" ".join(sorted(side)) for side in (old - new, new - old))
             return f"{self.key}: lost {lost or 'none'}; gained {gained or 'none'}"
@@ -58,11 +59,16 @@ class Change(NamedTuple):
         return "absent" if value is None else value
 
 
-def fingerprints(archive: Archive, members: Iterable[Member]) -> dict[Member, Fingerprint]:
+def fingerprints(
+    archive: Archive, members: Iterable[Member], keys: list[str] | None = None
+) -> dict[Member, Fingerprint]:
+    """`keys` limits which facts are read."""
     members = set(members)
-    query = "SELECT run_id, device_id, key, value FROM environment ORDER BY key"
+    query = """SELECT run_id, device_id, key, value FROM environment
+        WHERE $keys IS NULL OR list_contains($keys::VARCHAR[], key) ORDER BY key"""
+    rows = archive.sql(query, {"keys": keys}, runs={member.run_id for member in members})
     facts: defaultdict[tuple[str, str | None], dict[str, str | None]] = defaultdict(dict)
-    for run, device, key, value in archive.sql(query, runs={m.run_id for m in members}).fetchall():
+    for run, device, key, value in rows.fetchall():
         facts[run, device][key] = value
     return {
         member: {column: getattr(member, column) for column in _OF_DEVICE + _OF_RUN}
@@ -84,11 +90,14 @@ def between(a: Fingerprint, b: Fingerprint) -> list[Change]:
         and None not in (a.get(key, ""), b.get(key, ""))
         and not ((entry := describe_key(key)) and entry.volatile)
     ]
-    # The library's hash is news only where its version does not tell the two apart.
-    if any(change.key == "driver_version" for change in found):
+    # The library's hash is news only where nothing else says that it is another library.
+    if any(change.key in ("driver_version", "backend") for change in found):
         found = [change for change in found if change.key != "driver_hash"]
-    order = list(_TOPICS)
-    return sorted(found, key=lambda change: order.index(change.topic))
+    found.sort(key=lambda change: list(_TOPICS).index(change.topic))
+    # A backend or driver brings its runtime and compiler with it.
+    if found and (lead := found[0].topic) in ("backend", "driver"):
+        found = [c._replace(topic=lead) if c.topic == "runtime" else c for c in found]
+    return found
 
 
 def topics(changes: Iterable[Change]) -> list[str]:

@@ -9,7 +9,7 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 from benchive.archive import Archive, views
-from benchive.queries.selectors import Selection, select
+from benchive.queries.selectors import select
 from benchive.schema.errors import BenchiveError, no_match
 
 _FOLDER = resources.files("benchive.queries") / "sql"
@@ -57,23 +57,27 @@ def named_query(name: str) -> NamedQuery:
 
 
 class Request(NamedTuple):
-    query: NamedQuery
-    values: dict[str, float]
-    selection: Selection | None
+    sql: str
+    values: dict[str, Any]
+    run_ids: list[str] | None
+    """The runs that it reads, if not all."""
 
 
 def request(
     archive: Archive, name: str, selector: str | None, settings: Mapping[str, object]
 ) -> Request:
     """A setting that is no parameter of the query narrows the results, as a selector does."""
-    query = named_query(name)
+    named = named_query(name)
     values = {
         key: _number(key, settings.get(key, parameter.default))
-        for key, parameter in query.parameters.items()
+        for key, parameter in named.parameters.items()
     }
     terms = [f"{_column(key)}={value}" for key, value in settings.items() if key not in values]
-    text = ",".join(filter(None, (selector, *terms)))
-    return Request(query, values, select(archive, text) if text else None)
+    if not (text := ",".join(filter(None, (selector, *terms)))):
+        return Request(named.sql, values, None)
+    selection = select(archive, text)
+    sql = named.sql.replace("FROM results", f"FROM results WHERE {selection.where}")
+    return Request(sql, values | selection.params, selection.run_ids)
 
 
 def query(
@@ -83,13 +87,8 @@ def query(
     settings: Mapping[str, object] | None = None,
 ) -> list[dict[str, Any]]:
     """The rows of a named query, over the whole archive or what a selector names."""
-    named, values, selection = request(archive, name, selector, settings or {})
-    sql, runs = named.sql, None
-    if selection:
-        narrowed = f"WITH results AS NOT MATERIALIZED (FROM main.results WHERE {selection.where}),"
-        sql, runs = sql.replace("WITH", narrowed, 1), selection.run_ids
-        values |= selection.params
-    relation = archive.sql(sql, values, runs=runs)
+    sql, values, run_ids = request(archive, name, selector, settings or {})
+    relation = archive.sql(sql, values, runs=run_ids)
     columns = relation.columns
     return [dict(zip(columns, row, strict=True)) for row in relation.fetchall()]
 

@@ -22,6 +22,13 @@ _IN_UNIT = {"median": None, "cpu_value": None, "compute_roof": None, "memory_roo
     callback=key_values,
     help="Set one of the query's parameters, or keep only results with this column or param.",
 )
+@click.option(
+    "--engine",
+    type=click.Choice(["duckdb", "spark"]),
+    default="duckdb",
+    help="Spark runs cross-vendor, cross-driver and outliers.",
+)
+@click.option("--master", default="local[*]", show_default=True, help="Spark's master URL.")
 @click.option("--sql", "show_sql", is_flag=True, help="Print the query instead of running it.")
 @format_option
 @archive_option
@@ -29,6 +36,8 @@ def command(
     name: str | None,
     selector: str | None,
     settings: dict[str, str],
+    engine: str,
+    master: str,
     show_sql: bool,
     output_format: str,
     archive_path: str | None,
@@ -42,7 +51,7 @@ def command(
       benchive query outliers tag.rack=3 --set threshold=0.1
     """
     from benchive.cli.output import print_rows, remark
-    from benchive.queries import named
+    from benchive.queries import named, spark
 
     if name is None:
         listed = [
@@ -54,7 +63,10 @@ def command(
         click.echo(named.named_query(name).sql, nl=False)
     else:
         notes = named.named_query(name).notes
-        rows = named.query(open_archive(archive_path), name, selector, settings)
+        asked = open_archive(archive_path), name, selector, settings
+        rows = (
+            spark.query(spark.session(master), *asked) if engine == "spark" else named.query(*asked)
+        )
         if not rows:
             remark(f"Nothing was found. {notes}")
         elif len(rows) > _MANY and output_format == "table":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from benchive.archive import Archive
 from benchive.queries.compare.model import Case
+from benchive.schema.instructions import Instruction, disassemble
 
 _RESOURCES = ("architecture", "registers", "local_bytes", "shared_bytes")
 _ADDRESS = re.compile(r"(?<=\[rip) [+-] \w+")
@@ -90,23 +91,14 @@ def listing(build: Build) -> list[str] | None:
         # One more instruction would renumber every later PTX register and label.
         lines = (_NUMBERED.sub(r"\1", line).expandtabs() for line in build.assembly.splitlines())
         return [line for line in lines if line.strip()]
-    if build.machine_code and build.architecture in ("x86_64", "aarch64"):
-        return _disassemble(build.machine_code, build.architecture)
-    return None
+    instructions = disassemble(build.machine_code, build.architecture)
+    return _without_addresses(instructions) if instructions else None
 
 
-def _disassemble(code: bytes, architecture: str) -> list[str]:
-    import capstone
-
-    machine = {
-        "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
-        "aarch64": (capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM),
-    }
-    disassembler = capstone.Cs(*machine[architecture])
-    disassembler.skipdata = True
+def _without_addresses(instructions: Iterable[Instruction]) -> list[str]:
     branch = re.compile(r"j\w+|call|loop\w*|bl?|b\.\w+|[ct]bn?z|adrp?")
     lines = []
-    for address, _, mnemonic, operands in disassembler.disasm_lite(code, 0):
+    for address, mnemonic, operands in instructions:
         if branch.fullmatch(mnemonic) and (target := _TARGET.search(operands)):
             back = int(target[0].lstrip("#"), 0) <= address
             operands = operands[: target.start()] + ("<back>" if back else "<forward>")

@@ -1,6 +1,7 @@
 -- What the named queries start from. Tools, revisions, drivers and systems are never pooled.
 -- These files also run on Spark, so they keep to SQL that both engines read alike.
 
+-- Queries read `measured` rather than `results`, since a selector is applied here.
 WITH measured AS NOT MATERIALIZED (
     SELECT *,
         -- A name that covers several products, or none, lines up only within one machine.
@@ -37,6 +38,9 @@ typical AS (
 ),
 -- Each setup's best variant of each case.
 best AS (
-    SELECT * FROM typical
-    QUALIFY row_number() OVER (PARTITION BY setup, task ORDER BY score DESC, variant_id) = 1
+    SELECT * FROM (
+        SELECT *, row_number() OVER (PARTITION BY setup, task ORDER BY score DESC, variant_id) AS place
+        FROM typical
+    )
+    WHERE place = 1
 )

@@ -10,16 +10,17 @@ WITH drivers AS (
     ) = 1
 ),
 rated AS (
-    SELECT *, score / nullif(max(score) OVER (PARTITION BY task, hardware, backend), 0) AS relative
+    SELECT *, score / nullif(max(score) OVER rivals, 0) AS relative,
+        min(score) OVER rivals / nullif(max(score) OVER rivals, 0) AS lowest,
+        min(driver) OVER rivals < max(driver) OVER rivals AS contested
     FROM drivers
-    QUALIFY min(driver) OVER (PARTITION BY task, hardware, backend)
-        < max(driver) OVER (PARTITION BY task, hardware, backend)
+    WINDOW rivals AS (PARTITION BY task, hardware, backend)
 )
 SELECT vendor, model, backend, benchmark, params, driver_name, driver_version, value, unit,
     relative, variant, source, revision, runs
 FROM rated
-ORDER BY min(relative) OVER (PARTITION BY task, hardware, backend), task, hardware, backend,
-    driver_name,
+WHERE contested
+ORDER BY lowest, task, hardware, backend, driver_name,
     try_cast(regexp_extract(driver_version, '([0-9]+)', 1) AS BIGINT),
     try_cast(regexp_extract(driver_version, '[0-9]+[.]([0-9]+)', 1) AS BIGINT),
     try_cast(regexp_extract(driver_version, '[0-9]+[.][0-9]+[.]([0-9]+)', 1) AS BIGINT),

@@ -3,6 +3,7 @@ from factories import benchive, make_device, make_result, make_run
 from needs import CORPUS, needs_corpus
 
 from benchive.archive import Archive
+from benchive.queries import spark
 from benchive.queries.named import named_queries, query
 
 F32 = {"dtype": "f32"}
@@ -104,6 +105,42 @@ def test_bad_input_is_named(archive, args, said):
 
 def test_with_no_name_the_queries_are_listed():
     assert {row["name"] for row in benchive("query", "--format", "json").rows} == set(ANSWERS)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    session = spark.session("local[1]")
+    yield session
+    session.stop()
+
+
+def assert_engines_agree(cluster, archive, *asked):
+    expected = query(archive, *asked)
+    close = [
+        {k: pytest.approx(v) if isinstance(v, float) else v for k, v in r.items()} for r in expected
+    ]
+    assert expected
+    assert spark.query(cluster, archive, *asked) == close
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", spark.PORTABLE)
+def test_spark_gives_the_same_rows(cluster, archive, name):
+    assert_engines_agree(cluster, archive, name)
+
+
+@pytest.mark.slow
+def test_spark_reads_selectors_alike(cluster, archive):
+    selector = "model=*0*,model=epyc,params.dtype=f32,variant.width=,flags=,verified=true"
+    assert_engines_agree(cluster, archive, "cross-vendor", selector)
+
+
+@pytest.mark.slow
+@needs_corpus
+@pytest.mark.parametrize("name", ["cross-vendor", "cross-driver"])
+def test_spark_agrees_on_real_logs(cluster, tmp_path, name):
+    benchive("import", CORPUS / "clpeak", "--archive", tmp_path / "a [1]")
+    assert_engines_agree(cluster, Archive(tmp_path / "a [1]"), name)
 
 
 @needs_corpus
