@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class Archive:
-    """Runs in a folder or at a URL: `path`, else `BENCHIVE_ARCHIVE`, else the user's data folder."""
+    """A folder or URL: `path`, else `BENCHIVE_ARCHIVE`, else the user's data folder."""
 
     def __init__(
         self,
@@ -176,7 +176,7 @@ def _data_folder() -> Path:
 
 
 def _keep(files: Mapping[str, bytes], destination: str) -> str:
-    """Write to the first place that takes it: the archive's own disk may be the one that is full."""
+    """Write to the first place that takes it, since the archive's full disk may be the home's."""
     spare = f"benchive-unsent-{uuid.uuid4().hex[:8]}"
     for path in (_data_folder() / "unsent" / destination, Path(spare)):
         with contextlib.suppress(StoreError, OSError):

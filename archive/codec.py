@@ -17,7 +17,7 @@ _MEASURED = [f"samples.list.element.{n}" for n in ("value", "offset_s", "device_
 
 
 def encode(record: type, table: pa.Table) -> tuple[str, bytes]:
-    """The name and the bytes of the file that holds this table of a run, kernels or a retraction."""
+    """The name and bytes of the file that holds this table of a run, kernels or a retraction."""
     structure.check(record, table)
     sink = pa.BufferOutputStream()
     pq.write_table(
@@ -38,7 +38,7 @@ def decode(name: str, data: bytes) -> pa.Table:
     record = names.record_in(name)
     source = pa.BufferReader(names.verify(name, data))
     try:
-        file = pq.ParquetFile(source, page_checksum_verification=True)
+        file = pq.ParquetFile(source, page_checksum_verification=True, pre_buffer=False)
         groups = map(file.metadata.row_group, range(file.num_row_groups))
         if sum(group.total_byte_size for group in groups) > names.MAX_BYTES:
             raise FormatError("its contents are too large")

@@ -51,7 +51,7 @@ class Folder:
         return found
 
     def copies(self, run_id: str) -> Sequence[str]:
-        """The files that bear a run's id. Names are listed again only after someone else's write."""
+        """The files that bear a run's id. Names are listed again only after another's write."""
         with self._failing("read"), contextlib.suppress(FileNotFoundError):
             changed = (self.path / "runs").stat().st_mtime_ns
             if changed != self._runs_changed:

@@ -1,4 +1,4 @@
-"""Lets through only queries that read. DuckDB has no setting that forbids writing a readable file."""
+"""Lets through only queries that read. No DuckDB setting forbids writing a readable file."""
 
 import re
 

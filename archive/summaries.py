@@ -68,7 +68,7 @@ class Summaries:
         return {}
 
     def _grow(self, packs: dict[str, Any], loose: set[str]) -> None:
-        # Absorbing only packs no larger than the new one keeps them few, and rewrites each run rarely.
+        # Absorbing the packs no larger than the new one keeps both packs and rewrites few.
         for key in sorted(packs, key=lambda key: len(packs[key]["files"])):
             if len(packs[key]["files"]) <= min(len(loose), BATCH - len(loose)):
                 loose.update(packs.pop(key)["files"])

@@ -41,7 +41,8 @@ _SOURCES = {
     "devices": "{files} WHERE result_index = 0",
     "environment": """(
         SELECT run_id, NULL AS device_id, unnest(run_facts, recursive := true) FROM {files}
-        UNION ALL SELECT run_id, device_id, unnest(device_facts, recursive := true) FROM {files})""",
+        UNION ALL
+        SELECT run_id, device_id, unnest(device_facts, recursive := true) FROM {files})""",
     "results": "{files}",
     "samples": """(
         SELECT filename[-57:-42] AS run_id, device_id, case_id, variant_id,
@@ -89,9 +90,8 @@ def reference() -> str:
     for view, fields in COLUMNS.items():
         lines += ["", f"### `{view}`", "", f"One row for each {_ROWS[view]}."]
         if borrowed := [f"`{field.name}`" for field in fields if field in described]:
-            owners = dict.fromkeys(f"`{described[f]}`" for f in fields if f in described)
-            listed = ", ".join(borrowed) if len(borrowed) < 5 else "every column"
-            lines[-1] += f" It also has {listed} of {' and '.join(owners)}."
+            listed = "the columns of `runs` and `devices`" if view == "results" else None
+            lines[-1] += f" It also has {listed or ', '.join(borrowed)}."
         lines += ["", "| Column | Type | May be null | Meaning |", "|---|---|---|---|"]
         for field in fields:
             if described.setdefault(field, view) == view:

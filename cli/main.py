@@ -30,7 +30,7 @@ class Commands(click.Group):
         raise no_match("command", cmd_name, self.list_commands(ctx))
 
     def invoke(self, ctx: click.Context) -> Any:
-        """Ctrl-C and a closed pipe end with the shell's usual statuses; click's 1 means a finding."""
+        """Ctrl-C and a closed pipe get the shell's usual statuses: click's 1 means a finding."""
         try:
             return super().invoke(ctx)
         except BrokenPipeError:

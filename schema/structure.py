@@ -19,7 +19,7 @@ from benchive.schema.tables import FORMAT_VERSION, SCHEMAS
 
 
 def check(record: type, table: pa.Table) -> None:
-    """Raise `FormatError` unless the table is a well-formed file of runs, kernels or retractions."""
+    """Raise `FormatError` unless the table is well formed for a run, kernels or a retraction."""
     _check_version(table)
     _check_schema(table.schema, SCHEMAS[record])
     table.validate(full=True)
