@@ -88,8 +88,13 @@ class Bench:
         device.activate()
         if (procedure := self._procedures.get((index, request.case))) is None:
             procedure = find_procedure(recipe.procedure)(device, recipe)
-            procedure.verify()
+            if not procedure.one_shot:
+                procedure.verify()
             self._procedures[index, request.case] = procedure
+        if procedure.one_shot:
+            device.sensors(recipe).start()
+            timing = procedure.run(1)
+            return Reply("ok", None, 1, [timing], device.sensors(recipe).read(), procedure.metrics)
         if cold:
             awake = time.monotonic() + device.wake_s
             while time.monotonic() < awake:

@@ -16,7 +16,9 @@ from cupy.cuda import driver, runtime
 from benchive.collector import inputs
 from benchive.collector.backends import nvidia, nvrtc
 from benchive.collector.backends.base import Description, Device, Program
-from benchive.collector.backends.gpu import Gpu
+from benchive.collector.backends.cuda_queue import CudaQueue
+from benchive.collector.backends.gpu import Gpu, introduce
+from benchive.collector.backends.queues import Queue
 from benchive.collector.fingerprint.gpu import describe_gpu
 from benchive.collector.fingerprint.libraries import library_hash, loaded_library
 from benchive.collector.fingerprint.limits import free_memory
@@ -40,7 +42,13 @@ def devices() -> list[Device]:
     found = [runtime.getDeviceProperties(index) for index in range(runtime.getDeviceCount())]
     library = loaded_library(r"libamdhip64|amdhip64" if runtime.is_hip else r"libcuda\.|nvcuda\.")
     driver_hash = library_hash(library) if library else None
-    return [Cuda(index, _describe(index, found, driver_hash)) for index in range(len(found))]
+    return introduce([Cuda(i, _describe(i, found, driver_hash)) for i in range(len(found))])
+
+
+def start(index: int) -> object:
+    """What a program must do before it can use a device: load the driver, and make a context."""
+    runtime.setDevice(index)
+    return runtime.free(0)
 
 
 def _describe(index: int, found: list[dict[str, Any]], driver_hash: str | None) -> Description:
@@ -56,8 +64,8 @@ def _describe(index: int, found: list[dict[str, Any]], driver_hash: str | None) 
     else:
         capability = 10 * about["major"] + about["minor"]
         architecture = f"sm_{capability}"
-        features = {"f64", "ptx", "images", architecture} | ({"f16"} if capability >= 53 else set())
-        features |= {f"sm_{floor}+" for floor in (61, 70, 75, 80, 89, 90) if capability >= floor}
+        features = {"f64", "images", *nvidia.features(capability)}
+        features |= {"f16"} if capability >= 53 else set()
     target = Target(
         backend="cuda",
         kind="gpu",
@@ -69,6 +77,7 @@ def _describe(index: int, found: list[dict[str, Any]], driver_hash: str | None) 
         cache_bytes=about["l2CacheSize"],
         peaks=nvidia.peaks(hardware, architecture, about["multiProcessorCount"]),
         max_group_size=about["maxThreadsPerBlock"],
+        wave=about["warpSize"],
         shared_bytes=about["sharedMemPerBlock"],
         siblings=sum(other["name"] == about["name"] for other in found),
     )
@@ -88,16 +97,19 @@ def _describe(index: int, found: list[dict[str, Any]], driver_hash: str | None) 
 
 
 class Cuda(Gpu):
-    def __init__(self, index: int, description: Description) -> None:
-        super().__init__(description)
-        self.index = index
-
     def activate(self) -> None:
         runtime.setDevice(self.index)
 
     @functools.cached_property
     def stream(self) -> Any:
         return cupy.cuda.Stream(non_blocking=True)
+
+    def new_queue(self, timestamps: bool) -> Queue:
+        return CudaQueue(self.index)
+
+    def resident_groups(self, program: Program, launch: Launch) -> int | None:
+        shape = math.prod(launch.group_size), launch.shared_bytes
+        return int(driver.occupancyMaxActiveBlocksPerMultiprocessor(program.function.ptr, *shape))
 
     def build(self, source: Source) -> Program:
         if source.language != "cuda":
@@ -118,6 +130,13 @@ class Cuda(Gpu):
         return int(runtime.memGetInfo()[0]) if place == "device" else free_memory()
 
     def allocate(self, buffer: Buffer, recipe: Recipe) -> Any:
+        if buffer.place == "pageable":
+            return np.empty(buffer.count, inputs.STORAGE[buffer.dtype])
+        if buffer.place in ("pinned", "mapped"):
+            flags = runtime.hostAllocPortable | runtime.hostAllocMapped * (buffer.place == "mapped")
+            pinned = cupy.cuda.PinnedMemory(inputs.size(buffer), flags)
+            pointer = cupy.cuda.PinnedMemoryPointer(pinned, 0)
+            return np.frombuffer(pointer, inputs.STORAGE[buffer.dtype])
         if buffer.place != "device":
             raise Unsupported(f"the CUDA backend has no {buffer.place} memory")
         # Not from CuPy's pool, so that dropping a buffer really frees it.

@@ -8,8 +8,10 @@ import numpy as np
 
 from benchive.collector import inputs
 from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors
+from benchive.collector.backends.queues import Queue
 from benchive.collector.dialect import gpu_source
 from benchive.collector.fingerprint.sensors import gpu_sensors
+from benchive.collector.outcomes import Unsupported
 from benchive.collector.timing import Timing
 from benchive.schema.plans import Buffer, Launch, Recipe
 
@@ -28,12 +30,20 @@ KERNEL void run(GLOBAL const u32 *words, GLOBAL u32 *matches, u64 period, u64 co
 
 
 class Gpu(Device):
-    """Work is queued in order on one queue."""
+    """Work is queued in order on one queue. Procedures that time the host's side use others.
+
+    A buffer's place is `device`, or host memory that is `pageable`, `pinned`, or `mapped` for
+    kernels to use in place. Where the host can address a buffer, its handle is a numpy array.
+    """
 
     wake_s = 0.1
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, index: int, description: Description) -> None:
         super().__init__(description)
+        self.index = index
+        self.siblings: Sequence[Gpu] = [self]
+        """This device, and then the driver's others of the same model."""
+        self._queues: dict[bool, list[Queue]] = {False: [], True: []}
         self.meters = gpu_sensors(description.hardware if self.target.kind != "cpu" else None)
 
     @abstractmethod
@@ -56,11 +66,37 @@ class Gpu(Device):
     def duplicate(self, handle: Any, to: int, length: int) -> None:
         """Queue a copy of a buffer's first `length` bytes to the offset `to`."""
 
+    @abstractmethod
+    def new_queue(self, timestamps: bool) -> Queue: ...
+
+    def queues(self, count: int = 1, timestamps: bool = False) -> list[Queue]:
+        """Further queues. Timestamps cost time, so only those that ask for them have them."""
+        made = self._queues[timestamps]
+        made += [self.new_queue(timestamps) for _ in range(count - len(made))]
+        return made[:count]
+
+    def launched(self, program: Program) -> None:
+        """Say that a program has run, since some drivers make its machine code only then."""
+
+    def resident_groups(self, program: Program, launch: Launch) -> int | None:
+        """The work-groups that a compute unit can hold at once, where the driver tells."""
+        return None
+
+    def team(self, count: int) -> Sequence["Gpu"]:
+        if count > len(self.siblings):
+            raise Unsupported(f"it needs {count} devices of this model")
+        return self.siblings[:count]
+
     def sensors(self, recipe: Recipe) -> Sensors:
         return self.meters
 
     def fill(self, memory: Memory, count: int) -> None:
         pattern = inputs.pattern(memory.buffer)[:count]
+        if isinstance(memory.handle, np.ndarray):
+            whole = count - count % len(pattern)
+            memory.handle[:whole].reshape(-1, len(pattern))[:] = pattern
+            memory.handle[whole:count] = pattern[: count - whole]
+            return
         self.upload(memory.handle, pattern)
         done, total = pattern.nbytes, count * pattern.itemsize
         while done < total:
@@ -70,13 +106,15 @@ class Gpu(Device):
         self.read(memory, 1)
 
     def read(self, memory: Memory, count: int) -> inputs.Array:
+        if isinstance(memory.handle, np.ndarray):
+            return memory.handle[:count]
         array = np.empty(count, inputs.STORAGE[memory.buffer.dtype])
         self.download(memory.handle, array)
         return array
 
     def repeats(self, memory: Memory, period: int, count: int) -> bool:
         itemsize = inputs.STORAGE[memory.buffer.dtype].itemsize
-        if count * itemsize <= _READ_BACK or itemsize < 4:
+        if count * itemsize <= _READ_BACK or itemsize < 4 or isinstance(memory.handle, np.ndarray):
             bits = self.read(memory, count).view(f"u{itemsize}")
             return np.array_equal(bits[period:], bits[: count - period])
         period, count, share = period * itemsize // 4, count * itemsize // 4, 1024
@@ -91,3 +129,11 @@ class Gpu(Device):
             [memory.handle, matches.handle, *map(np.uint64, (period, count, share))],
         )
         return int(self.read(matches, buffer.count).sum(dtype=np.uint64)) == count - period
+
+
+def introduce(devices: Sequence[Gpu]) -> list[Device]:
+    """Tell each of a driver's devices about its siblings, beginning with the next one."""
+    for index, device in enumerate(devices):
+        name, ring = device.description.reported_name, [*devices[index:], *devices[:index]]
+        device.siblings = [other for other in ring if other.description.reported_name == name]
+    return list(devices)

@@ -12,12 +12,15 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyopencl as cl
 
 from benchive.collector import inputs
 from benchive.collector.backends import elf, opencl_info
 from benchive.collector.backends.base import Description, Device, Program, Sensors, unbuilt
-from benchive.collector.backends.gpu import Gpu
+from benchive.collector.backends.gpu import Gpu, introduce
+from benchive.collector.backends.opencl_queue import OpenClQueue
+from benchive.collector.backends.queues import Queue
 from benchive.collector.fingerprint.libraries import library_hash, loaded_library
 from benchive.collector.fingerprint.limits import free_memory, read_limits
 from benchive.collector.fingerprint.sensors import CpuSensors
@@ -30,22 +33,33 @@ from benchive.schema.records import Kernel
 warnings.simplefilter("ignore", cl.CompilerWarning)
 
 
+def _found() -> list[Any]:
+    return [device for platform in cl.get_platforms() for device in platform.get_devices()]
+
+
+def start(index: int) -> object:
+    """What a program must do before it can use a device: load the driver, and make a context."""
+    return cl.CommandQueue(cl.Context([_found()[index]]))
+
+
 def devices(library: str | None = None) -> list[Device]:
-    found = [device for platform in cl.get_platforms() for device in platform.get_devices()]
+    found = _found()
     # The file that is mapped bears the full version, which the name in an .icd file lacks.
     stem = library and Path(os.path.realpath(library)).name.partition(".so")[0]
     loaded = loaded_library(rf"^{re.escape(stem)}(\.so|$)") if stem else None
     driver_hash = library_hash(loaded) if loaded else None
     families = [[other for other in found if other.name == device.name] for device in found]
-    return [
-        OpenCl(device, opencl_info.describe(device, len(family), driver_hash))
-        for device, family in zip(found, families, strict=True)
-    ]
+    return introduce(
+        [
+            OpenCl(index, device, opencl_info.describe(device, len(families[index]), driver_hash))
+            for index, device in enumerate(found)
+        ]
+    )
 
 
 class OpenCl(Gpu):
-    def __init__(self, device: Any, description: Description) -> None:
-        super().__init__(description)
+    def __init__(self, index: int, device: Any, description: Description) -> None:
+        super().__init__(index, description)
         self.device = device
         self.events: list[Any] = []
         """Commands queued since timing began."""
@@ -67,6 +81,9 @@ class OpenCl(Gpu):
 
     def activate(self) -> None:
         self.queue  # noqa: B018 (made on first use)
+
+    def new_queue(self, timestamps: bool) -> Queue:
+        return OpenClQueue(self.context, timestamps)
 
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._host_sensors or self.meters
@@ -118,7 +135,10 @@ class OpenCl(Gpu):
             architecture=architecture or None,
         )
 
-    def _first_launch(self, program: Program) -> None:
+    def launched(self, program: Program) -> None:
+        if program.function in self._launched or not self._builds_at_launch():
+            return
+        self._launched.add(program.function)
         self.queue.finish()
         cache = Path(os.environ["POCL_CACHE_DIR"])
         new = set(cache.glob("*/*/*/*/*.so")) - self._pocl_objects
@@ -138,11 +158,28 @@ class OpenCl(Gpu):
         return min(free, free_memory()) if on_host else free
 
     def allocate(self, buffer: Buffer, recipe: Recipe) -> Any:
+        if buffer.place == "pageable":
+            return np.empty(buffer.count, inputs.STORAGE[buffer.dtype])
+        if buffer.place in ("pinned", "mapped"):
+            return self._allocate_on_host(buffer, recipe)
         if buffer.place != "device":
             raise Unsupported(f"the OpenCL backend has no {buffer.place} memory")
+        return self._buffer(buffer, cl.mem_flags.READ_WRITE)
+
+    def _buffer(self, buffer: Buffer, flags: int) -> Any:
         if inputs.size(buffer) > (largest := self.device.max_mem_alloc_size):
             raise Unsupported(f"the device's largest buffer is {largest >> 20} MiB")
-        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, inputs.size(buffer))
+        return cl.Buffer(self.context, flags, inputs.size(buffer))
+
+    def _allocate_on_host(self, buffer: Buffer, recipe: Recipe) -> Any:
+        """Drivers pin what they allocate on the host, so a lasting map of it is pinned memory."""
+        written = any(check.buffer == buffer.name for check in recipe.checks)
+        access = cl.mem_flags.READ_WRITE if written else cl.mem_flags.READ_ONLY
+        handle = self._buffer(buffer, access | cl.mem_flags.ALLOC_HOST_PTR)
+        if buffer.place == "mapped":
+            return handle
+        both, storage = cl.map_flags.READ | cl.map_flags.WRITE, inputs.STORAGE[buffer.dtype]
+        return cl.enqueue_map_buffer(self.queue, handle, both, 0, (buffer.count,), storage)[0]
 
     def upload(self, handle: Any, array: inputs.Array) -> None:
         cl.enqueue_copy(self.queue, handle, array)
@@ -154,7 +191,7 @@ class OpenCl(Gpu):
         cl.enqueue_copy(self.queue, handle, handle, byte_count=length, dst_offset=to)
 
     def enqueue(self, program: Program, launch: Launch, arguments: Sequence[Any]) -> None:
-        function, first = program.function, program.function not in self._launched
+        function = program.function
         for index, argument in enumerate(arguments):
             function.set_arg(index, argument)
         items = tuple(map(math.prod, zip(launch.groups, launch.group_size, strict=True)))
@@ -171,9 +208,7 @@ class OpenCl(Gpu):
                 ) from None
             raise
         self.events.append(event)
-        if first and self._builds_at_launch():
-            self._launched.add(function)
-            self._first_launch(program)
+        self.launched(program)
 
     def timed(self, queue_work: Callable[[], None]) -> Timing:
         self.events.clear()

@@ -19,6 +19,10 @@ class Procedure(Generic[D]):
     repeats_work = False
     """True if the host repeats the work, so that no compiler can have removed an iteration."""
 
+    one_shot = False
+    """True if `run(1)` gives a round's only sample and checks it too: a first use, which cannot be
+    repeated, or a long load. Nothing is calibrated or warmed up, and growth is not asked for."""
+
     def __init__(self, device: D, recipe: Recipe) -> None:
         self.device = device
         self.recipe = recipe
@@ -47,10 +51,17 @@ class Procedure(Generic[D]):
         """Reset the outputs, run the code that is timed, and raise `Invalid` if they are wrong."""
         if not self.recipe.checks:
             raise Invalid("the plan does not say how to check its output")
+        self.reset_outputs()
+        self.run_for_checks()
+        self.check_outputs()
+
+    def reset_outputs(self) -> None:
         memory = self.memory()
         for check in self.recipe.checks:
             self.device.fill(memory[check.buffer], check.count)
-        self.run_for_checks()
+
+    def check_outputs(self) -> None:
+        memory = self.memory()
         for check in self.recipe.checks:
             output = memory[check.buffer]
             numbers = inputs.decode(self.device.read(output, check.period), output.buffer.dtype)

@@ -1,0 +1,34 @@
+"""Joules an operation or byte, for the main ceilings under sustained load."""
+
+import dataclasses
+
+from benchive.collector.suites import GPU, Recipe, Target, Unsupported, benchmark, grid
+from benchive.collector.suites.gpu import stream
+from benchive.collector.suites.gpu.loads import peak_fma
+
+
+def metered(target: Target, load: Recipe) -> Recipe:
+    if target.kind == "cpu":
+        raise Unsupported("a CPU's energy counter is not read through OpenCL")
+    return dataclasses.replace(
+        load,
+        procedure="power.energy@1",
+        settings={**load.settings, "procedure": load.procedure},
+        sample_s=1,
+        ceiling=None,
+    )
+
+
+@benchmark("energy.fma", GPU, grid("full", dtype=["f32", "f64"]))
+def fma(target: Target, dtype: str) -> Recipe:
+    return metered(target, peak_fma(target, dtype))
+
+
+@benchmark("energy.read", GPU, grid("full", level="dram"))
+def read(target: Target, level: str) -> Recipe:
+    return metered(target, stream.stream_recipe("read", target, level, 4, 8))
+
+
+@benchmark("energy.triad", GPU, grid("full", dtype="f32", level="dram"))
+def triad(target: Target, dtype: str, level: str) -> Recipe:
+    return metered(target, stream.stream_recipe("triad", target, level, 4, 1, dtype))
