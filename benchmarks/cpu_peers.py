@@ -8,6 +8,7 @@ likwid-bench gets Benchive's working set and threads. clpeak's sizes are fixed.
 import functools
 import itertools
 from collections.abc import Iterable
+from pathlib import Path
 
 import peer_clpeak
 import peer_likwid
@@ -22,7 +23,7 @@ UNFUSED = "The peers multiply and add separately."
 ZEROS = "clpeak's tiles hold zeros, which draw less power."
 FIXED_SIZE = "clpeak reads half of the advertised cache, and writes a quarter, whatever our size."
 MEMCPY = "clpeak calls memcpy, which avoids fetching the lines that it overwrites."
-WALKS = "clpeak gives the best of three walks of 0.3 s, over half of each advertised cache."
+WALKS = "clpeak gives the best of three walks of 0.3 s."
 
 cpu_row = functools.partial(Row, "cpu", target=0.97)
 
@@ -80,17 +81,27 @@ def bandwidth(threads: str) -> Iterable[Row]:
             )
 
 
-ROWS = [row for threads in THREADS for row in (*arithmetic(threads), *bandwidth(threads))] + [
-    Row(
-        "cpu",
-        "memory.latency",
-        {"level": level.lower()},
-        clpeak=[f"memory_latency / {level}"],
-        slow=True,
-        note=WALKS,
-    )
-    for level in ("L1", "L2", "L3", "DRAM")
-]
+def latency() -> Iterable[Row]:
+    """These are not ceilings, so they have no target."""
+    for threads, metric in {"1": "uncontended ST", "all": "contended MT"}.items():
+        params = {"addresses": "one", "threads": threads}
+        yield Row("cpu", "memory.atomic", params, clpeak=[f"atomics / {metric}"])
+    caches = Path("/sys/devices/system/cpu/cpu0/cache")
+    l1, l2, l3 = (int((caches / f"index{i}/size").read_text()[:-2]) << 10 for i in (0, 2, 3))
+    rings = {"L1": l1 // 2, "L2": l2 // 2, "L3": l3 // 2, "DRAM": max(4 * l3, 256 << 20)}
+    for level, size in rings.items():
+        yield Row(
+            "cpu",
+            "memory.latency",
+            {"bytes": str(size), "threads": "1"},
+            clpeak=[f"memory_latency / {level}"],
+            sets=("pages=huge",),
+            slow=True,
+            note=WALKS,
+        )
+
+
+ROWS = [row for threads in THREADS for row in (*arithmetic(threads), *bandwidth(threads))]
 
 if __name__ == "__main__":
     parser = arguments(__doc__)
@@ -101,4 +112,4 @@ if __name__ == "__main__":
         "likwid-bench": functools.partial(peer_likwid.measure, args.likwid),
         "clpeak": functools.partial(peer_clpeak.measure, args.clpeak, {}),
     }
-    compare(args, ROWS, {"cpu": peers})
+    compare(args, [*ROWS, *latency()], {"cpu": peers})

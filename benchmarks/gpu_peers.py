@@ -91,7 +91,7 @@ def rows(backend: str) -> Iterable[Row]:
             "matrix.gemm",
             {"dtype": dtype},
             f"cublas-fp / fp{dtype[1:]}",
-            sets=("n=16384",),
+            sets=("n=16384", "library=cublas"),
             slow=True,
             note=GEMM,
         )

@@ -24,7 +24,7 @@ _SWITCHES = {
 _LENGTHS = {
     # A pass is taken to last 1 µs at least, so L1 and atomics get a small part of their time.
     "cache-bandwidth": ("--max-time-cpu", "200"),
-    "atomics": ("--max-time-cpu", "2000"),
+    "atomics": ("--max-time-cpu", "1000"),
     # It ignores --max-time, and would take 5 s a data type.
     "cublas": ("--iters", "4"),
 }
@@ -54,8 +54,9 @@ def _readings(source: Source, rows: Sequence[Row]) -> Iterable[Reading]:
     results = [result for run in read_json(source) or () for result in run.devices[0].results]
     for result in results:
         name = result.original_name or ""
+        value, unit = result.value, result.unit
+        if value and name.startswith("atomics"):
+            value, unit = 1 / value, "OP/s"
         for row in rows:
-            if result.value and any(fnmatch.fnmatchcase(name, glob) for glob in row.clpeak):
-                yield Reading(
-                    row=row.name, tool="clpeak", label=name, value=result.value, unit=result.unit
-                )
+            if value and any(fnmatch.fnmatchcase(name, glob) for glob in row.clpeak):
+                yield Reading(row=row.name, tool="clpeak", label=name, value=value, unit=unit)

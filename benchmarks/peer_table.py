@@ -41,7 +41,7 @@ class Row:
     statistic: Literal["mean", "best"] = "mean"
     target: float | None = None
     sets: tuple[str, ...] = ()
-    """`--param` settings that give Benchive a peer's fixed size."""
+    """`--param` settings that give Benchive a peer's fixed size or method."""
     slow: bool = False
     """The peer cannot be shortened, so the row is taken only when `--only` names it."""
     note: str = ""
