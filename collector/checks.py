@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from benchive.collector import rounding
 from benchive.collector.inputs import STORAGE, Array
 from benchive.collector.outcomes import Invalid, Unsupported
 from benchive.schema.plans import Buffer, Check, Recipe
@@ -53,7 +54,11 @@ def _fold(check: Check, numbers: Array, recipe: Recipe) -> Mapping[str, float]:
     return {}
 
 
-KINDS: dict[str, Callable[[Check, Array, Recipe], Mapping[str, float]]] = {"fold@1": _fold}
+KINDS: dict[str, Callable[[Check, Array, Recipe], Mapping[str, float]]] = {
+    "fold@1": _fold,
+    "ulp@1": rounding.ulp_error,
+    "contraction@1": rounding.contraction,
+}
 
 
 def judge(check: Check, numbers: Array, recipe: Recipe) -> Mapping[str, float]:

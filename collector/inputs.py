@@ -80,6 +80,19 @@ def _uniform(buffer: Buffer, count: int) -> Array:
     return encode(buffer.low + (buffer.high - buffer.low) * fraction, buffer.dtype)
 
 
+def _floats(buffer: Buffer, count: int) -> Array:
+    """Each float from `low` to `high` is as likely as any other, and so is each exponent.
+
+    A `low` below zero stands for `-high`.
+    """
+    storage = STORAGE[buffer.dtype]
+    word = f"u{storage.itemsize}"
+    low, high = np.array([max(buffer.low, 0), buffer.high], storage).view(word).tolist()
+    bits = random_bits(buffer.seed, count)
+    magnitudes = (low + (bits >> 1) % (high - low + 1)).astype(word).view(storage)
+    return np.where((bits % 2 == 1) & (buffer.low < 0), -magnitudes, magnitudes)
+
+
 def _integers(buffer: Buffer, count: int) -> Array:
     """Whole numbers from `low` to `high`, both included."""
     steps = random_bits(buffer.seed, count) % int(buffer.high - buffer.low + 1)
@@ -113,6 +126,7 @@ GENERATORS: dict[str, Callable[[Buffer, int], Array]] = {
     "constant@1": _constant,
     "bits@1": _bits,
     "uniform@1": _uniform,
+    "floats@1": _floats,
     "integers@1": _integers,
     "index@1": _index,
     "cycle@1": _cycle,

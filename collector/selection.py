@@ -87,14 +87,18 @@ def select(
     wanted.check([(declaration.about.name, point.values) for _, declaration, point in candidates])
     highest = max(TIERS.index(tier), bool(wanted.terms()))
     matching = [
-        (index, declaration, point, met, TIERS.index(point.tier) <= highest)
+        (index, declaration, point, met, max(TIERS.index(point.tier), highest))
         for index, declaration, point in candidates
         if (met := wanted.met(declaration.about.name, point.values)) is not None
     ]
-    covered = {(index, term) for index, _, _, met, in_tier in matching if in_tier for term in met}
+    lowest: dict[tuple[int, Term], int] = {}
+    for index, _, _, met, level in matching:
+        for term in met:
+            lowest[index, term] = min(lowest.get((index, term), level), level)
     chosen: list[dict[object, Plan]] = [{} for _ in targets]
-    for index, declaration, point, met, in_tier in matching:
+    for index, declaration, point, met, level in matching:
         key = declaration.about.name, frozenset((k, str(v)) for k, v in point.values.items())
-        if key not in chosen[index] and (in_tier or any((index, t) not in covered for t in met)):
+        needed = level == highest or any(lowest[index, term] == level for term in met)
+        if needed and key not in chosen[index]:
             chosen[index][key] = declaration.plan(targets[index], point.values)
     return [list(plans.values()) for plans in chosen]

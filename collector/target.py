@@ -26,6 +26,8 @@ class Target:
     """Physical limits in base units, by the names that recipes give as their `ceiling`."""
 
     max_group_size: int = 1
+    wave: int = 0
+    """Work-items that run in step; 0 if the driver does not tell."""
     shared_bytes: int = 0
     siblings: int = 1
     """Devices of this model under this driver, this one included."""

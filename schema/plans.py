@@ -100,6 +100,8 @@ class Recipe:
     ceiling: str | None = None
     """Which of the device's physical limits bounds the value."""
     bytes: int | None = None
+    unit: Unit | None = None
+    """In place of the benchmark's own. A param must then tell the two kinds of case apart."""
     metrics: Mapping[str, float] = field(default_factory=dict)
 
 

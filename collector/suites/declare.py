@@ -17,7 +17,8 @@ from benchive.schema.units import Unit
 CPU = ("cpu",)
 GPU = ("cuda", "opencl")
 
-Tier = Literal["quick", "default", "full"]
+Tier = Literal["quick", "default", "full", "asked"]
+"""A point in the last tier runs only when `--param` asks for what no other point has."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Declaration:
             revision=self.about.revision,
             params={key: str(value) for key, value in values.items() if key not in self.variant},
             variant={key: str(value) for key, value in values.items() if key in self.variant},
-            unit=self.about.unit,
+            unit=(recipe and recipe.unit) or self.about.unit,
             backend=target.backend,
             recipe=recipe,
             unsupported=unsupported,

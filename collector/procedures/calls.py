@@ -1,0 +1,57 @@
+"""The cost of a call, told from that of the loop around it by a control experiment."""
+
+import dataclasses
+from collections.abc import Sequence
+
+import numpy as np
+
+from benchive.collector.outcomes import Unsupported
+from benchive.collector.procedures.launch import Launching
+from benchive.collector.timing import Timing
+
+MOST_PAIRS = 24
+
+
+class Difference(Launching):
+    """A loop less its control, which leaves out some of the calls and nothing else.
+
+    The kernel takes two arrays of arguments, its results, a counter, the scalars, whether it is
+    the control, and the iterations. For the checks, both loops also run on the buffer `probe`,
+    into `probed` and `control`.
+    """
+
+    def run(self, iterations: int) -> Timing:
+        """The fastest of several launches of each: an interruption would weigh double here."""
+        fewest = 1 if self.recipe.unit == "cycles" else 3
+        controls, wholes = [], []
+        for pair in range(1, MOST_PAIRS + 1):
+            controls.append(self._launch(iterations, control=True))
+            wholes.append(self._launch(iterations, control=False))
+            whole = min(wholes, key=_cost)
+            extra = _cost(whole) - min(map(_cost, controls))
+            if pair >= fewest and extra > 0:
+                return dataclasses.replace(whole, counted=extra)
+        raise Unsupported("the calls cost too little to be told from the loop around them")
+
+    def run_for_checks(self) -> None:
+        self._launch(1, False)
+        self._launch(1, False, ("probe", "probe2", "probed"))
+        self._launch(1, True, ("probe", "probe2", "control"))
+
+    def _launch(
+        self, iterations: int, control: bool, arrays: Sequence[str] = ("x", "x2", "out")
+    ) -> Timing:
+        memory = self.memory()
+        handles = [memory[name].handle for name in (*arrays, "counter")]
+        scalars = self.arguments()[len(memory) :]
+        timing = self.launches(1, [*handles, *scalars, np.int32(control), np.int32(iterations)])
+        if self.recipe.unit != "cycles":
+            return timing
+        return dataclasses.replace(timing, counted=float(self.device.read(memory["counter"], 1)[0]))
+
+
+def _cost(timing: Timing) -> float:
+    return timing.seconds if timing.counted is None else timing.counted
+
+
+PROCEDURES = {"calls.difference@1": Difference}
