@@ -34,6 +34,9 @@ class Driver:
             CUPY_CACHE_IN_MEMORY="1",
             MESA_SHADER_CACHE_DISABLE="true",
             NEO_CACHE_PERSISTENT="0",
+            # Idle BLAS threads then spin for a millisecond or so, and not for a tenth of a second.
+            OPENBLAS_THREAD_TIMEOUT="22",
+            KMP_BLOCKTIME="1",
         )
         if self.library:
             (scratch / "driver.icd").write_text(f"{self.library}\n", "utf-8")

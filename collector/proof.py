@@ -17,15 +17,24 @@ LONGEST_S = 0.1
 """Doubt is settled with longer samples, up to this: far below any display's watchdog."""
 
 
+def _length(timing: Timing) -> float:
+    return timing.quickest_s or timing.host_s
+
+
 def calibrate(procedure: Procedure[Any]) -> int:
-    """The iterations that make a sample last as long as planned, by the host's clock."""
+    """The iterations that make a sample last as long as planned."""
     wanted, limit, iterations = procedure.recipe.sample_s, procedure.max_iterations, 1
-    while True:
+
+    def shortfall() -> float:
+        # The device's timer is not trusted yet, so the host's clock sets a bound.
         timing = procedure.run(iterations)
-        if timing.host_s >= wanted / 3 and timing.host_s < LONGEST_S:
+        return min(wanted / max(timing.seconds, 1e-9), LONGEST_S / 2 / max(timing.host_s, 1e-9))
+
+    while True:
+        factor = shortfall()
+        if factor <= 3:
             # One interruption would otherwise leave the samples far too short.
-            timing = min(timing, procedure.run(iterations), key=lambda timing: timing.host_s)
-        factor = wanted / max(timing.host_s, 1e-9)
+            factor = max(factor, shortfall())
         if factor <= 3 or iterations == limit:
             return min(max(round(iterations * factor), 1), limit)
         iterations = min(round(iterations * min(factor, 64)), limit)
@@ -43,7 +52,11 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
         few = max(many // 4, 1)
         timings = procedure.series([few, many] * (1 if attempts == 6 else 3))
         short, long = timings[::2], timings[1::2]
-        doubt = _timer_doubt(short, long) or _growth_doubt(procedure, few, many, short, long)
+        doubt = (
+            next((disagreement(timing) for timing in timings if not plausible(timing)), None)
+            or _growth_doubt(procedure, few, many, short, long)
+            or _timer_doubt(short, long)
+        )
         if not doubt:
             return iterations
         attempts -= 1
@@ -56,7 +69,7 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
 def _growth_doubt(
     procedure: Procedure[Any], few: int, many: int, short: Sequence[Timing], long: Sequence[Timing]
 ) -> str | None:
-    brief, lasting = (min(timing.seconds for timing in side) for side in (short, long))
+    brief, lasting = (min(t.quickest_s or t.seconds for t in side) for side in (short, long))
     # The host's own repeats cannot vanish, and their first may bear a cost that users also meet.
     power = GROWTH / 2 if procedure.repeats_work else GROWTH
     if lasting >= brief * (many / few) ** power:
@@ -74,13 +87,8 @@ def _timer_doubt(short: Sequence[Timing], long: Sequence[Timing]) -> str | None:
         return timing.host_s - timing.seconds
 
     brief, lasting = min(short, key=lag), min(long, key=lag)
-    if all(map(plausible, [*short, *long])):
-        if lag(lasting) <= TIMER_TOLERANCE * lasting.host_s:
-            return None
-        extra = lasting.host_s - brief.host_s
-        if extra > lasting.host_s / 4 and abs(lag(lasting) - lag(brief)) <= TIMER_TOLERANCE * extra:
-            return None
-    return disagreement(next((t for t in [*long, *short] if not plausible(t)), lasting))
+    allowed = TIMER_TOLERANCE * abs(lasting.host_s - brief.host_s)
+    return None if abs(lag(lasting) - lag(brief)) <= allowed else disagreement(lasting)
 
 
 def plausible(timing: Timing) -> bool:

@@ -16,6 +16,8 @@ class Timing:
     """How much of the planned work was done, where slower cores were given less."""
     clock_hz: float | None = None
     """The clock as measured by the procedure, which is truer than a sensor's."""
+    quickest_s: float | None = None
+    """The quickest thread's own time, which leaves out waiting for a thread that was held up."""
 
     def value(self, unit: str, work: float) -> float:
         work *= self.share

@@ -47,6 +47,8 @@ class Memory:
     handle: Any
     cursor: int = 0
     """The element at which the next walk through a large array begins."""
+    user: object = None
+    """The procedure that last ran on it, where one needs to know that its contents are intact."""
 
 
 class Sensors(Protocol):
@@ -135,6 +137,7 @@ class Device(ABC):
     def memory(self, recipe: Recipe) -> list[Memory]:
         """A recipe's buffers. Do not keep them: those not used lately give way to new ones."""
         written = {check.buffer for check in recipe.checks}
+        written |= {buffer.name for buffer in recipe.buffers if buffer.fill == "poison@1"}
         keys = [
             (dataclasses.replace(buffer, piece=0), buffer.name in written, self.placement(recipe))
             for buffer in recipe.buffers

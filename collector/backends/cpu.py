@@ -3,82 +3,31 @@
 import collections
 import contextlib
 import functools
-import math
 import mmap
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
-from importlib import metadata
 
 import numpy as np
-import psutil
+from threadpoolctl import ThreadpoolController
 
 from benchive.collector import inputs
 from benchive.collector.backends import llvm
 from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors
+from benchive.collector.backends.cpu_info import describe
 from benchive.collector.backends.team import Team
-from benchive.collector.fingerprint.cpu import describe_cpu
-from benchive.collector.fingerprint.libraries import library_hash, loaded_library
-from benchive.collector.fingerprint.limits import free_memory, read_limits
+from benchive.collector.fingerprint.limits import free_memory
 from benchive.collector.fingerprint.sensors import CpuSensors
-from benchive.collector.fingerprint.topology import Topology, read_topology
 from benchive.collector.outcomes import Unsupported
-from benchive.collector.target import Target
 from benchive.schema.plans import Buffer, Recipe, Source
-from benchive.schema.records import Fact, Kernel
+from benchive.schema.records import Kernel
 
 HUGE_PAGE = 2 << 20
 
 
-def usable_cpus(topology: Topology) -> tuple[tuple[int, ...], int]:
-    """The CPUs in the affinity mask, in order of preference, and how many may run at once.
-
-    Whole cores come first, the fastest kind first, and NUMA nodes take turns.
-    """
-    limits = read_limits()
-    taken: collections.Counter[Hashable] = collections.Counter()
-    ranks = {}
-    for cpu in topology.cpus:
-        if cpu.id in limits.affinity:
-            group = (taken[cpu.core], topology.kinds.index(cpu.kind))
-            ranks[cpu.id] = (*group, taken[group, cpu.node], cpu.node)
-            taken.update([cpu.core, (group, cpu.node)])
-    # More threads than the quota would be stopped in mid-sample.
-    quota = max(1, math.floor(limits.cpu_quota or len(ranks)))
-    return tuple(sorted(ranks, key=ranks.__getitem__)), min(quota, len(ranks))
-
-
-def last_level_bytes(topology: Topology, cpus: Sequence[int]) -> int:
-    caches = [cache for cache in topology.caches if not cache.cpus.isdisjoint(cpus)]
-    last = max((cache.level for cache in caches), default=0)
-    return sum(cache.bytes for cache in caches if cache.level == last)
-
-
 def devices() -> list[Device]:
-    topology, hardware = read_topology(), describe_cpu()
-    cpus, units = usable_cpus(topology)
-    features = {name for name, present in llvm.host_features().items() if present}
-    if llvm.ARCHITECTURE == "aarch64":
-        features.add("neon")
-    target = Target(
-        backend="cpu",
-        kind="cpu",
-        vendor=hardware.vendor,
-        architecture=llvm.ARCHITECTURE,
-        features=frozenset({llvm.ARCHITECTURE, *features}),
-        units=units,
-        memory=psutil.virtual_memory().total,
-        cache_bytes=last_level_bytes(topology, cpus),
-        topology=topology,
-        cpus=cpus,
-    )
-    library = loaded_library("llvmlite")
-    facts = (
-        Fact("compiler.version", f"LLVM {llvm.VERSION}"),
-        Fact("runtime.version", f"llvmlite {metadata.version('llvmlite')}"),
-    )
-    name, driver_hash = hardware.model or "CPU", library_hash(library) if library else None
-    return [Cpu(Description(target, hardware, name, "llvm", llvm.VERSION, driver_hash, facts))]
+    blas = ThreadpoolController().select(user_api="blas")
+    return [Cpu(describe(blas.info()), blas)]
 
 
 class Cpu(Device):
@@ -86,8 +35,9 @@ class Cpu(Device):
 
     wake_s = 0.03
 
-    def __init__(self, description: Description) -> None:
+    def __init__(self, description: Description, blas: ThreadpoolController) -> None:
         super().__init__(description)
+        self.blas = blas
         assert self.target.topology
         self.about = {cpu.id: cpu for cpu in self.target.topology.cpus}
         self.team = Team()
@@ -100,6 +50,14 @@ class Cpu(Device):
         return (
             planned if set(planned) <= set(self.target.cpus) else self.target.cpus[: len(planned)]
         )
+
+    def peers(self, cpus: Sequence[int]) -> list[list[int]]:
+        """The threads that should be equally fast: on one kind of core, shared by as many."""
+        sharers = collections.Counter(self.about[cpu].core for cpu in cpus)
+        groups = collections.defaultdict(list)
+        for thread, cpu in enumerate(cpus):
+            groups[self.about[cpu].kind, sharers[self.about[cpu].core]].append(thread)
+        return list(groups.values())
 
     def build(self, source: Source) -> Program:
         if source.language == "llvm":

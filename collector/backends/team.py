@@ -59,23 +59,38 @@ _ADVANCE = """%step{i} = extractvalue [4 x i64] %all{i}, 1
 _ADD = """%sum{i} = add i64 %x{i}, %calls
   %x{j} = call i64 asm sideeffect "", "=r,0"(i64 %sum{i})"""
 
+# `party` is the number of threads if they meet after every call, and otherwise 0.
 _HARNESS = f"""
-define void @run(ptr %kernel, ptr %slots, i64 %calls, ptr %arrived, i64 %quorum, ptr %clock,
-                 ptr %stamps) {{
+define internal void @meet(ptr %arrived, i64 %quorum) {{
 entry:
   atomicrmw add ptr %arrived, i64 1 seq_cst
   br label %wait
 wait:
   %present = load atomic i64, ptr %arrived acquire, align 8
   %go = icmp uge i64 %present, %quorum
-  br i1 %go, label %begin, label %wait
-begin:
+  br i1 %go, label %done, label %wait
+done:
+  ret void
+}}
+
+define void @run(ptr %kernel, ptr %slots, i64 %calls, ptr %arrived, i64 %quorum, i64 %party,
+                 ptr %clock, ptr %stamps) {{
+entry:
+  call void @meet(ptr %arrived, i64 %quorum)
   {_stamp(0)}
   br label %call
 call:
-  %left = phi i64 [%calls, %begin], [%fewer, %call]
+  %left = phi i64 [%calls, %entry], [%fewer, %advance]
+  %met = phi i64 [%quorum, %entry], [%meeting, %advance]
   {_each(_LOAD)}
   call void %kernel({_each("i64 %value{i}", glue=", ")})
+  %meeting = add i64 %met, %party
+  %alone = icmp eq i64 %party, 0
+  br i1 %alone, label %advance, label %together
+together:
+  call void @meet(ptr %arrived, i64 %meeting)
+  br label %advance
+advance:
   {_each(_ADVANCE)}
   %fewer = sub i64 %left, 1
   %more = icmp ne i64 %fewer, 0
@@ -110,7 +125,7 @@ class Team:
     def __init__(self) -> None:
         self._threads: dict[int, ThreadPoolExecutor] = {}
         self._harness = llvm.build(Source("llvm", _HARNESS)).function
-        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)(self._harness.address)
+        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)(self._harness.address)
 
     def each(self, cpus: Iterable[int], job: Callable[[int], T]) -> list[T]:
         """Call `job(thread number)` on each CPU at once."""
@@ -125,25 +140,29 @@ class Team:
             self._threads[cpu] = thread
         return self._threads[cpu]
 
-    def time(self, cpus: Sequence[int], kernel: int, slots: Array, calls: Sequence[int]) -> Array:
-        """Run samples one after another, each behind a barrier.
+    def time(
+        self, cpus: Sequence[int], kernel: int, slots: Array, calls: Array, lockstep: bool
+    ) -> Array:
+        """Run samples one after another, each behind a barrier, and in lockstep each call too.
 
-        `slots[sample, thread]` holds the arguments of the first of `calls[sample]` calls. The
-        result holds, for the same indices, the seconds at the start, at the end, and after a
+        `slots[sample, thread]` holds the arguments of the first of `calls[sample, thread]` calls.
+        The result holds, for the same indices, the seconds at the start, at the end, and after a
         further `PROBE_CYCLES` cycles.
         """
-        arrived = np.zeros(1, np.int64)
         # Padded, so that no two threads write to one cache line.
-        stamps = np.zeros((len(calls), len(cpus), 16, 2), np.int64)
+        arrived, stamps = np.zeros(32, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
         clock = ctypes.cast(_CLOCK, ctypes.c_void_p).value
         barrier, first_slot, first_stamp = (a.ctypes.data for a in (arrived, slots, stamps))
+        party = len(cpus) * lockstep
 
         def job(thread: int) -> None:
-            for sample, count in enumerate(calls):
-                place, quorum = sample * len(cpus) + thread, (sample + 1) * len(cpus)
+            quorum = len(cpus)
+            for sample, count in enumerate(calls[:, thread].tolist()):
+                place = sample * len(cpus) + thread
                 arguments = first_slot + place * slots.strides[1]
                 times = first_stamp + place * stamps.strides[1]
-                self._run(kernel, arguments, count, barrier, quorum, clock, times)
+                self._run(kernel, arguments, count, barrier, quorum, party, clock, times)
+                quorum += len(cpus) + count * party
 
         self.each(cpus, job)
         return np.asarray((stamps[:, :, :3] - stamps[0, 0, 0]) @ _TICK_S)

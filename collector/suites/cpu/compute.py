@@ -1,50 +1,52 @@
-"""Arithmetic throughput on values held in registers."""
+"""Arithmetic throughput and latency, for each type and instruction set."""
 
-from benchive.collector.suites import (
-    CPU,
-    Buffer,
-    Launch,
-    Point,
-    Recipe,
-    Target,
-    benchmark,
-    expect,
-    grid,
-    numbers,
-)
-from benchive.collector.suites.cpu.ir import Writer
-from benchive.collector.suites.cpu.isa import ISAS, pinned, widest
-from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, fma_chains
+from typing import Any
 
-CHAINS = 12
-"""Enough to cover the latency of two FMA pipes."""
+from benchive.collector.suites import CPU, Point, Recipe, Target, benchmark, grid
+from benchive.collector.suites.cpu import chains
+from benchive.collector.suites.cpu.isa import find_isa, vector_isas, widest
+from benchive.collector.suites.cpu.placement import groups, pinned
+from benchive.collector.suites.declare import Declaration
 
-UNROLL = 4
+_FLOATS = ("f32", "f64", "f16")
+
+_OPERATIONS = {
+    **{name: (name, _FLOATS) for name in ("fma", "add", "divide", "sqrt")},
+    "mad": ("mad", ("i32",)),
+    "dot": ("dot", ("i8",)),
+    "dot_float": ("dot", ("bf16",)),
+}
+
+# Types for which only some instruction sets have any instruction.
+_ONLY = {
+    "f16": ("scalar", "avx512", "neon"),
+    "i8": ("avx2", "avx512", "neon"),
+    "bf16": ("avx512", "neon"),
+}
 
 
-def _points(target: Target) -> list[Point]:
-    return grid("quick", dtype=["f32", "f64"], threads=[1, "all"], isa=widest(target))
+def _declare(family: str, name: str) -> Declaration:
+    (operation, dtypes), dependent = _OPERATIONS[name], family == "latency"
+    threads = [1] if dependent else [1, "all"]
+
+    def points(target: Target) -> list[Point]:
+        listed, isas = [], ["scalar", *vector_isas(target)]
+        if name == "fma":
+            headline = {"dtype": dtypes[:2], "threads": threads, "isa": widest(target)}
+            listed += grid("quick", **headline) + grid(**headline, cores=groups(target, "kind"))
+        if dependent and name == "fma":
+            isas = [isa for isa in isas if isa != "sse"]  # It has no such instruction.
+        for dtype in dtypes:
+            able = [isa for isa in isas if isa in _ONLY.get(dtype, isas)]
+            listed += grid(dtype=dtype, threads=threads, isa=able)
+        return listed
+
+    @benchmark(f"{family}.{name}", CPU, points, variant=["isa"])
+    def declaration(target: Target, dtype: str, isa: str, **where: Any) -> Recipe:
+        cpus = pinned(target, **where)
+        return chains.recipe(operation, dtype, find_isa(target, isa), cpus, dependent)
+
+    return declaration
 
 
-@benchmark("compute.fma", CPU, _points, variant=["isa"])
-def fma(target: Target, dtype: str, threads: int | str, isa: str) -> Recipe:
-    cpus, elements = pinned(target, threads), CHAINS * ISAS[isa].lanes(dtype)
-    ir = Writer(ISAS[isa], dtype, ["start", "out"], ["iterations"])
-    with ir.loop("%iterations", carried=[ir.load("%start", k) for k in range(CHAINS)]) as loop:
-        for _ in range(UNROLL):
-            factor, addend = ir.splat(FMA_FACTOR), ir.splat(FMA_ADDEND)
-            loop.carried = [ir.multiply_add(x, factor, addend) for x in loop.carried]
-    for k, x in enumerate(loop.carried):
-        ir.store(x, "%out", k)
-    start = Buffer("start", dtype, elements, "uniform@1", seed=1, low=1, high=2)
-    out = Buffer("out", dtype, elements * len(cpus), piece=elements)
-    return Recipe(
-        procedure="threads.loop@1",
-        source=ir.source(),
-        buffers=(start, out),
-        launch=Launch(cpus=cpus),
-        requires=ISAS[isa].features,
-        work=2 * UNROLL * elements * len(cpus),
-        checks=(expect(out, *fma_chains(numbers(start), 7 * UNROLL, dtype)),),
-        check_iterations=7,
-    )
+ARITHMETIC = [_declare(family, name) for family in ("compute", "latency") for name in _OPERATIONS]

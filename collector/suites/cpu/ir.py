@@ -4,11 +4,17 @@ import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib import resources
 
 from benchive.collector.suites import Source
 from benchive.collector.suites.cpu.isa import Isa
 
-_TYPES = {"f32": "float", "f64": "double", "u64": "i64"}
+_FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
+
+
+def written(name: str) -> Source:
+    """A kernel that is kept as a file beside this one."""
+    return Source("llvm", (resources.files(__package__) / name).read_text(encoding="utf-8"))
 
 
 @dataclass
@@ -22,39 +28,58 @@ class Writer:
     """One function over vectors of one type. Its arguments are pointers, then `i64`s."""
 
     def __init__(self, isa: Isa, dtype: str, pointers: Sequence[str], integers: Sequence[str]):
-        self.isa, self.scalar = isa, _TYPES[dtype]
-        self.vector = f"<{isa.lanes(dtype)} x {self.scalar}>"
-        self._suffix = f"v{isa.lanes(dtype)}{dtype}"
+        self.isa, self.lanes, self.vector = isa, isa.lanes(dtype), self.type(isa, dtype)
+        self.scalar = _FLOATS.get(dtype, f"i{dtype[1:]}")
+        self.suffix = f"v{self.lanes}{dtype}" if isa.bytes else dtype
+        """What an intrinsic's name ends in for this type."""
         self._arguments = [*(f"ptr %{p}" for p in pointers), *(f"i64 %{i}" for i in integers)]
         self._lines, self._block, self._numbers = ["entry:"], "entry", itertools.count()
         self._declarations: set[str] = set()
 
+    @staticmethod
+    def type(isa: Isa, dtype: str) -> str:
+        scalar = _FLOATS.get(dtype, f"i{dtype[1:]}")
+        return f"<{isa.lanes(dtype)} x {scalar}>" if isa.bytes else scalar
+
+    def do(self, instruction: str) -> None:
+        self._lines.append(f"  {instruction}")
+
     def value(self, expression: str) -> str:
         name = f"%v{next(self._numbers)}"
-        self._lines.append(f"  {name} = {expression}")
+        self.do(f"{name} = {expression}")
         return name
 
+    def call(self, result: str, intrinsic: str, *arguments: str) -> str:
+        """The text of a call. Each argument is a type and a value."""
+        types = ", ".join(argument.rpartition(" ")[0] for argument in arguments)
+        self._declarations.add(f"declare {result} @llvm.{intrinsic}({types})")
+        return f"call {result} @llvm.{intrinsic}({', '.join(arguments)})"
+
     def splat(self, number: float) -> str:
-        return f"splat ({self.scalar} {number!r})"
+        constant = f"splat ({self.scalar} {number!r})" if self.isa.bytes else repr(number)
+        return self.value(f"bitcast {self.vector} {constant} to {self.vector}")
 
     def apply(self, operation: str, left: str, right: str) -> str:
         return self.value(f"{operation} {self.vector} {left}, {right}")
 
+    def function(self, name: str, *values: str) -> str:
+        """An intrinsic that works lane by lane."""
+        arguments = (f"{self.vector} {value}" for value in values)
+        return self.value(self.call(self.vector, f"{name}.{self.suffix}", *arguments))
+
     def multiply_add(self, a: str, b: str, c: str) -> str:
         """One FMA where the instruction set has it; otherwise a multiply and an add."""
-        function, v = f"{self.vector} @llvm.fmuladd.{self._suffix}", self.vector
-        self._declarations.add(f"declare {function}({v}, {v}, {v})")
-        return self.value(f"call {function}({v} {a}, {v} {b}, {v} {c})")
+        return self.function("fmuladd", a, b, c)
 
-    def address(self, pointer: str, index: int | str) -> str:
-        return self.value(f"getelementptr {self.vector}, ptr {pointer}, i64 {index}")
+    def element(self, pointer: str, index: int | str) -> str:
+        return self.value(f"getelementptr {self.scalar}, ptr {pointer}, i64 {index}")
 
-    def load(self, pointer: str, index: int = 0) -> str:
-        return self.value(f"load {self.vector}, ptr {self.address(pointer, index)}")
+    def load(self, pointer: str, vector: int = 0) -> str:
+        return self.value(f"load {self.vector}, ptr {self.element(pointer, vector * self.lanes)}")
 
-    def store(self, value: str, pointer: str, index: int = 0) -> None:
-        address = self.address(pointer, index)
-        self._lines.append(f"  store {self.vector} {value}, ptr {address}")
+    def store(self, value: str, pointer: str, vector: int = 0, nontemporal: bool = False) -> None:
+        address, hint = self.element(pointer, vector * self.lanes), ", !nontemporal !{i32 1}"
+        self.do(f"store {self.vector} {value}, ptr {address}{hint * nontemporal}")
 
     def _label(self) -> str:
         self._block = f"b{next(self._numbers)}"

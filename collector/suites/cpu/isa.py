@@ -1,18 +1,23 @@
-"""Instruction sets, and the thread counts that a case may ask for."""
+"""Instruction sets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from benchive.collector.suites import STORAGE, Target, Unsupported
+from benchive.collector.suites import STORAGE, Target
 
 
 @dataclass(frozen=True)
 class Isa:
     bytes: int
+    """Of a vector; 0 for scalar code."""
     registers: int
     features: tuple[str, ...]
+    """The architecture, then LLVM's names for what the kernel may use."""
 
     def lanes(self, dtype: str) -> int:
-        return self.bytes // STORAGE[dtype].itemsize
+        return self.bytes // STORAGE[dtype].itemsize or 1
+
+    def extended(self, *features: str) -> "Isa":
+        return replace(self, features=(*self.features, *features))
 
 
 ISAS = {
@@ -23,13 +28,18 @@ ISAS = {
 }
 
 
-def widest(target: Target) -> list[str]:
+def find_isa(target: Target, name: str) -> Isa:
+    if name != "scalar":
+        return ISAS[name]
+    registers = 16 if target.architecture == "x86_64" else 32
+    return Isa(0, registers, (target.architecture, *target.features & {"fma"}))
+
+
+def vector_isas(target: Target) -> list[str]:
+    """Those of the architecture, present or not, from the narrowest."""
+    return [name for name, isa in ISAS.items() if isa.features[0] == target.architecture]
+
+
+def widest(target: Target) -> str:
     present = [name for name, isa in ISAS.items() if target.features.issuperset(isa.features)]
-    return present[-1:]
-
-
-def pinned(target: Target, threads: int | str) -> tuple[int, ...]:
-    count = target.units if threads == "all" else int(threads)
-    if count > target.units:
-        raise Unsupported(f"only {target.units} threads may run here")
-    return target.cpus[:count]
+    return present[-1] if present else "scalar"

@@ -1,93 +1,101 @@
-"""Memory bandwidth with the STREAM kernels."""
+"""Bandwidth at each level of memory, and over a sweep of sizes."""
 
 import functools
+from typing import Any
 
-from benchive.collector.suites import (
-    CPU,
-    Buffer,
-    Launch,
-    Point,
-    Recipe,
-    Scalar,
-    Source,
-    Target,
-    benchmark,
-    expect,
-    expect_total,
-    grid,
-    references,
+from benchive.collector.suites import CPU, Point, Recipe, Target, benchmark, grid
+from benchive.collector.suites.cpu.isa import vector_isas, widest
+from benchive.collector.suites.cpu.placement import (
+    KIB,
+    LEVELS,
+    MIB,
+    cache_set,
+    dram_set,
+    groups,
+    pinned,
 )
-from benchive.collector.suites.cpu.ir import Writer
-from benchive.collector.suites.cpu.isa import ISAS, pinned, widest
-from benchive.collector.suites.references import STREAM_ARRAYS, STREAM_SCALAR
+from benchive.collector.suites.cpu.stream_kernels import ARRAYS, Shape
+from benchive.collector.suites.cpu.stream_recipes import PIECE, Stream
+from benchive.collector.suites.declare import Tier
 
-PIECE = 1 << 17
-"""The elements of each array that a thread takes in one step of a walk."""
-
-UNROLL = 4
+_HEADLINE = ("read", "copy", "triad")
 
 
-def _source(kernel: str, isa: str) -> Source:
-    reads = kernel == "read"
-    pointers = [*STREAM_ARRAYS[kernel], *(["sums"] if reads else [])]
-    ir = Writer(ISAS[isa], "u64" if reads else "f64", pointers, ["vectors"])
-    sums = [ir.load("%sums"), *["zeroinitializer"] * (UNROLL - 1)] if reads else []
-    with ir.loop("%vectors", UNROLL, sums) as loop:
-        at = {name: ir.address(f"%{name}", loop.index) for name in STREAM_ARRAYS[kernel]}
-        for k in range(UNROLL):
-            b = ir.load(at["b"], k)
-            if reads:
-                both = ir.apply("add", b, ir.load(at["c"], k))
-                loop.carried[k] = ir.apply("add", loop.carried[k], both)
-            elif kernel == "copy":
-                ir.store(b, at["a"], k)
-            else:
-                triad = ir.multiply_add(ir.load(at["c"], k), ir.splat(STREAM_SCALAR), b)
-                ir.store(triad, at["a"], k)
-    if reads:
-        ir.store(functools.reduce(functools.partial(ir.apply, "add"), loop.carried), "%sums")
-    return ir.source()
-
-
-def _stream(
-    kernel: str, target: Target, level: str, threads: int | str, isa: str, dtype: str = "f64"
+def _at_level(
+    kernel: str,
+    target: Target,
+    level: str,
+    isa: str,
+    dtype: str = "f64",
+    store: str = "plain",
+    streams: int = 1,
+    prefetch: int = 0,
+    **where: Any,
 ) -> Recipe:
-    cpus, names = pinned(target, threads), STREAM_ARRAYS[kernel]
-    # Every kernel uses two arrays or more, so its working set is at least four times the cache.
-    step = PIECE * target.units
-    count = -(-max(2 * target.cache_bytes, 256 << 20) // (8 * step)) * step
-    arrays = {name: references.stream_array(name, dtype, count, piece=PIECE) for name in "abc"}
-    buffers, checked = [arrays[name] for name in names], 2 * PIECE * len(cpus)
-    if kernel == "read":
-        buffers.append(Buffer("sums", "u64", 16 * len(cpus), "constant@1", piece=16))
-        total = sum(references.word_sum(arrays[name], checked, "u64") for name in names)
-        check = expect_total(buffers[-1], total % 2**64)
-    else:
-        output = references.stream_output(kernel, arrays["b"], arrays["c"])
-        check = expect(arrays["a"], *output, count=checked)
-    return Recipe(
-        procedure="threads.walk@1",
-        source=_source(kernel, isa),
-        buffers=tuple(buffers),
-        scalars=(Scalar("i64", PIECE // ISAS[isa].lanes(dtype)),),
-        launch=Launch(cpus=cpus),
-        requires=ISAS[isa].features,
-        work=8 * PIECE * len(names) * len(cpus),
-        checks=(check,),
-        check_iterations=2,
-        sample_s=0.004,
-        bytes=8 * count * len(names),
-    )
+    cpus = pinned(target, **where)
+    stream = Stream(target, cpus, kernel, isa, Shape(store, streams, prefetch), dtype)
+    return stream.walking() if level == "dram" else stream.resident(cache_set(target, cpus, level))
 
 
 def _points(kernel: str, target: Target) -> list[Point]:
-    dtype = {} if kernel == "read" else {"dtype": "f64"}
-    return grid("quick", **dtype, level="dram", threads=[1, "all"], isa=widest(target))
+    stores = ["plain", "nontemporal"]
+
+    def at(tier: Tier, level: Any, store: Any = "plain", **more: Any) -> list[Point]:
+        dtype = {} if kernel in ("read", "write") else {"dtype": "f64"}
+        how = {"isa": widest(target)} | ({"store": store} if "a" in ARRAYS[kernel] else {})
+        return grid(tier, **dtype, level=level, threads=[1, "all"], **how, **more)
+
+    listed = at("default", LEVELS[:3])
+    listed += at("quick" if kernel in _HEADLINE else "default", "dram", stores)
+    if kernel in ("read", "triad"):
+        listed += at("default", LEVELS, cores=groups(target, "kind"))
+        # Each node needs arrays of its own.
+        nodes = groups(target, "node")
+        listed += at(
+            "full" if kernel == "triad" and len(nodes) > 2 else "default", "dram", node=nodes
+        )
+    return listed
 
 
 STREAM = [
-    benchmark(f"memory.{kernel}", CPU, functools.partial(_points, kernel), variant=["isa"])(
-        functools.partial(_stream, kernel)
-    )
-    for kernel in STREAM_ARRAYS
+    benchmark(
+        f"memory.{kernel}",
+        CPU,
+        functools.partial(_points, kernel),
+        variant=["isa", "store", "streams", "prefetch"],
+    )(functools.partial(_at_level, kernel))
+    for kernel in ARRAYS
 ]
+
+
+def _vector_points(target: Target) -> list[Point]:
+    isas = ["scalar", *vector_isas(target), "numba"]
+    # f32 in DRAM takes a second set of arrays, which is too much behind a huge cache.
+    tier: Tier = "default" if dram_set(target, target.cpus) <= 512 * MIB else "full"
+    return [
+        *grid(dtype="f32", level=LEVELS[:3], threads=1, isa=isas),
+        *grid(tier, dtype="f32", level="dram", threads=1, isa=isas),
+        *grid(tier, dtype="f32", level="dram", threads="all", isa=widest(target)),
+        *grid(dtype="f64", level=["l1", "dram"], threads=1, isa=isas),
+        *grid(dtype="f64", level="dram", threads="all", isa=widest(target)),
+        *grid("full", dtype=["f32", "f64"], level=LEVELS, threads=[1, "all"], isa=isas),
+    ]
+
+
+VECTOR_ADD = benchmark("vector.add", CPU, _vector_points, variant=["isa"])(
+    functools.partial(_at_level, "add")
+)
+
+
+def _sweep_points(target: Target) -> list[Point]:
+    sizes = [steps * KIB << octave for octave in range(24) for steps in (8, 12)]
+    largest = dram_set(target, target.cpus[:1])
+    sizes = [s for s in sizes if s <= largest and (s <= 64 * MIB or s.bit_count() == 1)]
+    return grid(bytes=sizes, threads=1, isa=widest(target))
+
+
+@benchmark("memory.sweep", CPU, _sweep_points, variant=["isa"])
+def sweep(target: Target, bytes: int, threads: int | str, isa: str) -> Recipe:
+    cpus = pinned(target, threads)
+    stream, each = Stream(target, cpus, "read", isa, Shape()), bytes // len(cpus)
+    return stream.resident(each) if each <= 4 * PIECE else stream.walking(bytes)

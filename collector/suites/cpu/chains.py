@@ -1,0 +1,124 @@
+"""Chains of one operation on values held in registers: many for throughput, one for latency."""
+
+import numpy as np
+
+from benchive.collector.inputs import Array
+from benchive.collector.suites import STORAGE, Buffer, Launch, Recipe, Source, expect, numbers
+from benchive.collector.suites.cpu.ir import Writer
+from benchive.collector.suites.cpu.isa import Isa
+from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, fma_chains
+
+UNROLL, CHECKED = 3, 3
+"""Both odd, since a chain of divisions comes back to its start at every second step."""
+
+_SUMS = {"i8": "i32", "bf16": "f32"}
+
+# What an operation needs beyond its instruction set, by type and by that set's main feature.
+_EXTENSIONS = {
+    "f16": {"x86_64": ["avx512fp16", "avx512bw", "avx512vl"], "aarch64": ["fullfp16"]},
+    "i32": {"sse2": ["sse4.1"]},
+    "i8": {"avx2": ["avxvnni"], "avx512f": ["avx512vnni"], "neon": ["dotprod"]},
+    "bf16": {"avx512f": ["avx512bf16", "avx512bw"], "neon": ["bf16"]},
+}
+
+# By the type and the bytes of a vector: the intrinsic, and the type that it takes its factors as.
+_DOTS = {
+    ("i8", 16): ("aarch64.neon.sdot.v4i32.v16i8", "i8"),
+    ("i8", 32): ("x86.avx512.vpdpbusd.256", "i32"),
+    ("i8", 64): ("x86.avx512.vpdpbusd.512", "i32"),
+    ("bf16", 16): ("aarch64.neon.bfdot.v4f32.v8bf16", "bf16"),
+    ("bf16", 64): ("x86.avx512bf16.dpbf16ps.512", "bf16"),
+}
+
+
+def _step(ir: Writer, operation: str, dtype: str, x: str, p: str, q: str) -> str:
+    match operation:
+        case "fma":
+            return ir.multiply_add(x, p, q)
+        case "add":
+            return ir.apply("fadd", x, q)
+        case "divide":
+            return ir.apply("fdiv", q, x)
+        case "sqrt":
+            return ir.function("sqrt", x)
+        case "mad":
+            return ir.apply("add", ir.apply("mul", x, p), q)
+    intrinsic, taken_as = _DOTS[dtype, ir.isa.bytes]
+    factor = ir.type(ir.isa, taken_as)
+    factors = [f"{factor} {ir.value(f'bitcast {ir.vector} {v} to {factor}')}" for v in (p, q)]
+    return ir.value(ir.call(ir.vector, intrinsic, f"{ir.vector} {x}", *factors))
+
+
+def _source(operation: str, dtype: str, isa: Isa, chains: int) -> Source:
+    ir = Writer(isa, _SUMS.get(dtype, dtype), ["start", "p", "q", "out"], ["iterations"])
+    p, q = ir.load("%p"), ir.load("%q")
+    with ir.loop("%iterations", carried=[ir.load("%start", k) for k in range(chains)]) as loop:
+        for _ in range(UNROLL):
+            loop.carried = [_step(ir, operation, dtype, x, p, q) for x in loop.carried]
+    for k, x in enumerate(loop.carried):
+        ir.store(x, "%out", k)
+    return ir.source()
+
+
+def _inputs(operation: str, dtype: str) -> list[Buffer]:
+    """The chains' first values and two operands, each enough for any instruction set."""
+    if dtype == "i32":
+        operands = {"p": 1664525, "q": 1013904223}
+        start = Buffer("start", dtype, 1024, "bits@1", seed=1)
+    elif dtype in _SUMS:
+        # Small whole numbers make sums exact, and are the same bytes signed or unsigned.
+        types = {"start": _SUMS[dtype], "p": dtype, "q": dtype}
+        return [Buffer(n, t, 1024, "integers@1", ord(n[0]), 1, 127) for n, t in types.items()]
+    else:
+        operands = {"p": FMA_FACTOR, "q": FMA_ADDEND}
+        # From below, roots settle on the last number under 1. 1 itself has a fast path.
+        low, high = (0.125, 0.5) if operation == "sqrt" else (1, 2)
+        start = Buffer("start", dtype, 1024, "uniform@1", 1, low, high)
+    return [start, *(Buffer(n, dtype, 32, "constant@1", low=v) for n, v in operands.items())]
+
+
+def _reference(operation: str, inputs: list[Buffer], lanes: int, count: int) -> tuple[Array, float]:
+    x, p, q = map(numbers, inputs)
+    x, steps = x[:count], UNROLL * CHECKED
+    if operation == "fma":
+        return fma_chains(x, steps, inputs[0].dtype)
+    if operation == "dot":
+        terms = STORAGE[inputs[0].dtype].itemsize // STORAGE[inputs[1].dtype].itemsize
+        sums = (p.astype(np.int64) * q).reshape(-1, terms).sum(axis=1)[:lanes]
+        return x + steps * np.resize(sums, count), 0
+    x, p, q = (values.astype(STORAGE[inputs[0].dtype]) for values in (x, p[:1], q[:1]))
+    step = {
+        "add": lambda: x + q,
+        "divide": lambda: q / x,
+        "sqrt": lambda: np.sqrt(x),
+        "mad": lambda: x * p + q,
+    }[operation]
+    for _ in range(steps):
+        x = step()
+    return x, 0
+
+
+def recipe(
+    operation: str, dtype: str, isa: Isa, cpus: tuple[int, ...], dependent: bool = False
+) -> Recipe:
+    """Its work is operations on all lanes and threads, or one thread's steps if `dependent`."""
+    extensions = _EXTENSIONS.get(dtype, {})
+    isa = isa.extended(*(name for main in isa.features for name in extensions.get(main, ())))
+    # Two registers hold the operands. SSE needs one for copies, and scalar integers several more.
+    spare = 6 if (dtype, isa.bytes) == ("i32", 0) else 3 if operation == "divide" else 2
+    chains = 1 if dependent else min(isa.registers - spare, 24)
+    inputs = _inputs(operation, dtype)
+    lanes = isa.lanes(inputs[0].dtype)
+    out = Buffer("out", inputs[0].dtype, chains * lanes * len(cpus), piece=chains * lanes)
+    operations = isa.lanes(dtype) * (2 if operation in ("fma", "mad", "dot") else 1)
+    return Recipe(
+        procedure="threads.loop@1",
+        source=_source(operation, dtype, isa, chains),
+        buffers=(*inputs, out),
+        launch=Launch(cpus=cpus),
+        requires=isa.features,
+        work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
+        checks=(expect(out, *_reference(operation, inputs, lanes, out.piece)),),
+        check_iterations=CHECKED,
+        sample_s=0.001 if dependent else 0.002,
+    )

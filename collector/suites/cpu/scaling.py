@@ -1,0 +1,62 @@
+"""How the rate of work grows with threads that meet at a barrier after every step."""
+
+import functools
+from dataclasses import replace
+
+from benchive.collector.suites import (
+    CPU,
+    Point,
+    Recipe,
+    Scalar,
+    Target,
+    benchmark,
+    expect,
+    grid,
+    numbers,
+)
+from benchive.collector.suites.cpu import chains
+from benchive.collector.suites.cpu.isa import find_isa, widest
+from benchive.collector.suites.cpu.placement import MIB, pinned
+from benchive.collector.suites.cpu.stream_kernels import Shape
+from benchive.collector.suites.cpu.stream_recipes import Stream
+from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR
+
+FMA_STEP = 1 << 24
+"""Operations in a step: of all threads in strong scaling, and of each in weak."""
+
+TRIAD_BYTES = 24 * MIB
+"""The whole problem in strong scaling. In weak scaling each thread takes new pieces of DRAM."""
+
+
+def _points(target: Target) -> list[Point]:
+    doubling = [1 << power for power in range((target.units - 1).bit_length())]
+    return grid(kernel=["fma", "triad"], threads=[*doubling, target.units], isa=widest(target))
+
+
+def _fma(chained: Recipe, strong: bool) -> Recipe:
+    """A scalar stands where the kernel takes its iterations, so that one call is one step."""
+    loops = round(FMA_STEP * (1 if strong else len(chained.launch.cpus)) / chained.work)
+    start, out = chained.buffers[0], chained.buffers[-1]
+    limit, decay = FMA_ADDEND / (1 - FMA_FACTOR), FMA_FACTOR ** (chains.UNROLL * loops)
+    check = expect(out, limit + decay * (numbers(start)[: out.piece] - limit), 1e-12)
+    work = chained.work * loops
+    return replace(chained, scalars=(Scalar("i64", loops),), work=work, checks=(check,))
+
+
+def _scaling(strong: bool, target: Target, kernel: str, threads: int, isa: str) -> Recipe:
+    cpus = pinned(target, threads)
+    if kernel == "fma":
+        recipe = _fma(chains.recipe("fma", "f64", find_isa(target, isa), cpus), strong)
+    else:
+        stream = Stream(target, cpus, kernel, isa, Shape())
+        recipe = stream.resident(TRIAD_BYTES // len(cpus)) if strong else stream.walking()
+        recipe = replace(recipe, work=recipe.work / 12)  # 2 operations for 24 bytes
+    return replace(
+        recipe, procedure="threads.walk@1", settings={"lockstep": True}, check_iterations=1
+    )
+
+
+SCALING = [
+    benchmark(name, CPU, _points, variant=["isa"])(functools.partial(_scaling, strong))
+    for name, strong in (("scaling.strong", True), ("scaling.weak", False))
+]
