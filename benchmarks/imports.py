@@ -12,10 +12,12 @@ import time
 from pathlib import Path
 
 SIZE = 50 * 10**6
+RATES = ("bytes_per_second", "items_per_second")
 SHAPES = {
-    "one time each": (1, ()),
-    "a time and bytes_per_second each": (1, ("bytes_per_second",)),
-    "10 repetitions with both rates": (10, ("bytes_per_second", "items_per_second")),
+    "no repetitions": (1, ()),
+    "no repetitions, two counters": (1, RATES),
+    "2 repetitions, two counters": (2, RATES),
+    "10 repetitions, two counters": (10, RATES),
 }
 
 

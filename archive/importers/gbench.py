@@ -22,7 +22,6 @@ _BANDWIDTH = "bytes_per_second"
 _NOT_COUNTERS = {
     *("name", "run_name", "run_type", "family_index", "per_family_instance_index", "threads"),
     *("repetitions", "repetition_index", "iterations", "real_time", "cpu_time", "time_unit"),
-    _BANDWIDTH,
 }
 # Any other key may be a host's name or a path.
 _CONTEXT = ("num_cpus", "mhz_per_cpu", "cpu_scaling_enabled", "library_build_type", "compiler")
@@ -104,7 +103,7 @@ def _results(
         yield reading(f"gbench.{name}", "s", failure, original_name=name)
         return
 
-    metrics = {key: _median(entries, key) for key in first.keys() - _NOT_COUNTERS}
+    metrics = {name_of(key): _median(entries, key) for key in first.keys() - _NOT_COUNTERS}
     if "cpu_time" in first:
         metrics["cpu_time"] = _middle([_seconds(entry, "cpu_time") for entry in entries])
     for key, entry in aggregates.items():
@@ -122,8 +121,8 @@ def _results(
         threads=first.get("threads"),
         iterations=first.get("iterations") if repetitions else None,
     )
-    # A benchmark that counts no bytes may still print a rate of 0.
-    if first.get(_BANDWIDTH):
+    # A metric has no samples, so repetitions of the commonest rate get a result to hold them.
+    if len(entries) > 1 and first.get(_BANDWIDTH):
         rates = [float(entry[_BANDWIDTH]) for entry in entries]
         yield reading(
             f"gbench.{name}.{_BANDWIDTH}",

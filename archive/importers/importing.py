@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from benchive.archive import Archive
+from benchive.archive import Archive, bundles, merging
 from benchive.archive.importers.formats import UnknownFormatError, read_runs
 from benchive.archive.importers.settings import Settings
 from benchive.archive.importers.source import Source
@@ -47,19 +47,32 @@ def import_paths(
     archive: Archive,
     paths: Iterable[str | os.PathLike[str]],
     settings: Mapping[str, str] | None = None,
+    accept_retractions: bool = False,
 ) -> list[Outcome]:
-    """Store the runs in files and folders. A file that cannot be read stops no other."""
+    """Store the runs in files, folders, archives and datasets. A bad file stops no other."""
     importer = _Importer(archive, Settings(settings or {}))
+    merger = merging.Merger(archive, accept_retractions)
     outcomes = []
-    for path, named in _files(map(Path, paths)):
+    for path, named in _files(map(merging.locate, paths)):
         try:
-            outcomes.append(importer.take(path))
+            if merging.is_mergeable(path):
+                outcomes.append(_merged(path, merger.merge(path), bool(settings)))
+            else:
+                outcomes.append(importer.take(path))
         except StoreError:
             raise
         except BenchiveError as error:
-            skip = isinstance(error, UnknownFormatError) and not named
+            skip = isinstance(error, UnknownFormatError | merging.NoRunsError) and not named
             outcomes.append(Outcome(path, "skipped" if skip else "refused", notes=[str(error)]))
     return outcomes
+
+
+def _merged(path: Path, merged: merging.Merged, with_settings: bool) -> Outcome:
+    notes = merged.refused + merged.notes
+    notes += ["Benchive's own files never change, so --set does not apply"] * with_settings
+    change: Change = "added" if merged.changed else "unchanged"
+    status = "refused" if merged.refused else change
+    return Outcome(path, status, "benchive", merged.run_ids, merged.results, notes)
 
 
 @contextlib.contextmanager
@@ -87,7 +100,7 @@ def _files(paths: Iterable[Path], named: bool = True) -> Iterator[tuple[Path, bo
         except OSError:
             yield path, named
         else:
-            yield from _files(inside, named=False)
+            yield from [(path, named)] if bundles.is_bundle(path) else _files(inside, named=False)
 
 
 class _Importer:

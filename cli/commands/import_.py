@@ -18,19 +18,32 @@ from benchive.cli.options import archive_option, format_option, key_values
     help="Supply what the files lack: model, vendor, kind, backend, driver, threads, os, date, "
     "licence, credit, name or tag.KEY.",
 )
+@click.option(
+    "--accept-retractions",
+    is_flag=True,
+    help="Let another archive retract runs that this one holds.",
+)
 @archive_option
 @format_option
 def command(
-    paths: tuple[str, ...], settings: dict[str, str], archive_path: str | None, output_format: str
+    paths: tuple[str, ...],
+    settings: dict[str, str],
+    accept_retractions: bool,
+    archive_path: str | None,
+    output_format: str,
 ) -> None:
-    """Store other tools' results, from files and folders.
+    """Store other tools' results, or merge Benchive's own.
 
     Reads clpeak, BabelStream, STREAM, Google Benchmark, nvbench, BenchmarkDotNet, LLVM libc's GPU
     tables, and a CSV of benchmark, value and unit. A file that is already in adds nothing; with
     other --set values it replaces its earlier run.
 
+    Another archive, a dataset, an exported .zip or one run's file is merged once its hashes are
+    checked. The word `reference` names the dataset that ships with Benchive.
+
     \b
     Example:
+      benchive import reference
       benchive import results/
       benchive import stream.log --set model="EPYC 7763" --set date=2024-03-01
     """
@@ -39,7 +52,8 @@ def command(
     from benchive.cli.output import print_rows, remark
     from benchive.schema.errors import BenchiveError
 
-    outcomes = import_paths(Archive(archive_path, notify=remark), paths, settings)
+    archive = Archive(archive_path, notify=remark)
+    outcomes = import_paths(archive, paths, settings, accept_retractions)
     rows = [
         {"file": click.format_filename(o.path), "status": o.status, "format": o.format}
         | {"runs": len(o.run_ids), "results": o.results, "run_ids": o.run_ids, "notes": o.notes}
