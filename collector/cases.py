@@ -10,6 +10,7 @@ from benchive.collector.machine import OpenDevice
 from benchive.schema import summary
 from benchive.schema.plans import Plan
 from benchive.schema.privacy import scrub
+from benchive.schema.quality import BEYOND_PEAK
 from benchive.schema.records import Flag, Kernel, Result, Sample, Status
 from benchive.schema.units import display, is_rate
 
@@ -18,9 +19,6 @@ NOISY = 0.2
 
 BUSY = 0.1
 """The share of the device taken by other work beyond which a result is flagged."""
-
-BEYOND_PEAK = 1.1
-"""A card may run somewhat above the highest clock that it reports, but not by this factor."""
 
 
 @dataclass(eq=False)

@@ -96,6 +96,9 @@ class Replay:
                 "Read it with --export-case, and pass --trust to run it."
             )
         plans = {p.present: [case.plan for case in p.cases] for p in self.placements if p.present}
+        if not foreign:
+            # A later release may spell a plan otherwise, and the new run keeps that spelling.
+            trust.remember(p for d, own in plans.items() for p in own if not d.target.obstacle(p))
         collected = execute(self.machine, plans, settings or self.settings(), progress)
         return replace(collected, run=replace(collected.run, reproduces=run_id))
 

@@ -1,0 +1,25 @@
+"""`benchive retract`"""
+
+import click
+
+from benchive.cli.options import archive_option, open_archive
+
+
+@click.command("retract")
+@click.argument("run")
+@click.option("--reason", required=True, help="Why the run must not be used.")
+@archive_option
+def command(run: str, reason: str, archive_path: str | None) -> None:
+    """Leave a bad run out of every query from now on. Merging does not bring it back.
+
+    \b
+    Example:
+      benchive retract 3f9a --reason 'a backup was running'
+    """
+    from benchive.cli.output import remark
+    from benchive.queries.selectors import select_run
+
+    archive = open_archive(archive_path)
+    run_id = select_run(archive, run)
+    archive.retract(run_id, reason)
+    remark(f"Retracted run {run_id}. Its file stays, and the view `retractions` lists it.")

@@ -1,0 +1,146 @@
+"""Drafts a dataset, so that its author sees what becomes public, and then writes it."""
+
+import functools
+import json
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from importlib import resources
+from pathlib import Path
+
+from benchive.archive import Archive, bundles, copies, exporting, views
+from benchive.queries import markdown
+from benchive.queries.publishing.about import About
+from benchive.queries.publishing.croissant import croissant
+from benchive.queries.selectors import select
+from benchive.queries.validation import Finding, validate
+from benchive.schema.errors import BenchiveError, no_match
+from benchive.schema.records import OWN_SOURCE
+
+_CREDITS = f"""SELECT source, coalesce(credit, 'not stated'), coalesce(licence, 'not stated'),
+    count(*)::VARCHAR FROM runs WHERE source != '{OWN_SOURCE}' OR credit NOTNULL OR licence NOTNULL
+    GROUP BY ALL ORDER BY ALL"""
+_DEVICES = """SELECT coalesce(model, reported_name, 'unknown'), coalesce(backend, ''),
+    concat_ws(' ', driver_name, driver_version), source, count(DISTINCT run_id)::VARCHAR
+    FROM runs JOIN devices USING (run_id) GROUP BY ALL ORDER BY ALL"""
+
+
+class InvalidDataError(BenchiveError):
+    def __init__(self, findings: Sequence[Finding]) -> None:
+        super().__init__(
+            f"Nothing was published: validation has {len(findings):,} findings. Retract those "
+            "runs, or leave them out with a selector."
+        )
+        self.findings = findings
+
+
+@dataclass(frozen=True)
+class Draft:
+    """Whole runs that passed validation, and the user's own words in them."""
+
+    run_ids: Sequence[str]
+    results: int
+    names: Sequence[str]
+    """The machines' names that become public."""
+    tags: Mapping[str, Sequence[str]]
+    """The tags that do, each with its values."""
+    credits: Sequence[Sequence[str]]
+    """For imported data: the tool, who is credited, the licence, and how many runs."""
+    drop_names: bool
+    dropped_tags: frozenset[str]
+
+
+def draft(
+    archive: Archive,
+    selector: str | None = None,
+    *,
+    drop_names: bool = False,
+    drop_tags: Sequence[str] = (),
+) -> Draft:
+    """The runs with a result that the selector matches, or all. `drop_tags` holds patterns."""
+    selected = select(archive, selector).run_ids if selector is not None else None
+    validation = validate(archive, selected)
+    if validation.findings:
+        raise InvalidDataError(validation.findings)
+    run_ids = selected or select(archive, "run_id=*").run_ids
+    labels = archive.sql("SELECT machine_name, tags FROM runs", runs=run_ids).fetchall()
+    tags: dict[str, set[str]] = {}
+    for key, value in (pair for _, of_run in labels for pair in of_run.items()):
+        tags.setdefault(key, set()).add(value)
+    dropped: set[str] = set()
+    for pattern in drop_tags:
+        # A mistyped key would leave the real one public.
+        found = {key for key in tags if key == pattern or fnmatchcase(key.lower(), pattern.lower())}
+        if not found and pattern != "*":
+            raise no_match("tag", pattern, tags)
+        dropped |= found
+    return Draft(
+        run_ids=run_ids,
+        results=archive.sql("SELECT count(*) FROM results", runs=run_ids).fetchall()[0][0],
+        names=[] if drop_names else sorted({name for name, _ in labels if name}),
+        tags={key: sorted(tags[key]) for key in sorted(tags.keys() - dropped)},
+        credits=archive.sql(_CREDITS, runs=run_ids).fetchall(),
+        drop_names=drop_names,
+        dropped_tags=frozenset(dropped),
+    )
+
+
+def publish(
+    archive: Archive, chosen: Draft, destination: Path, about: About, force: bool = False
+) -> None:
+    """Write a folder, or a `.zip` if the destination ends so."""
+    about = about.tidied()
+    exporting.check_free(archive, destination, force)
+    destination = destination.resolve()
+    with exporting.staging(destination) as scratch:
+        edit = functools.partial(
+            copies.without_labels, name=chosen.drop_names, tags=chosen.dropped_tags
+        )
+        whole, edited = scratch / "dataset", chosen.drop_names or chosen.dropped_tags
+        exporting.copy_runs(archive, chosen.run_ids, whole, edit if edited else None)
+        devices = archive.sql(_DEVICES, runs=chosen.run_ids).fetchall()
+        _derive(whole, chosen, about, devices)
+        bundles.write_checksums(whole)
+        if destination.suffix.lower() == ".zip":
+            bundles.write_zip(whole, scratch / "zip")
+            (scratch / "zip").replace(destination)
+        else:
+            if destination.exists():
+                destination.replace(scratch / "replaced")
+            whole.replace(destination)
+
+
+def _derive(folder: Path, chosen: Draft, about: About, devices: Sequence[Sequence[str]]) -> None:
+    """Add every file that follows from the runs in the folder.
+
+    Each is made from that folder and not from the archive, which still has the dropped labels.
+    """
+    exporting.write_tables(folder, folder / "tables")
+    exporting.write_database(folder, folder / bundles.DATABASE)
+    sums = {v: bundles.checksum(folder / "tables" / f"{v}.parquet") for v in exporting.TABLES}
+    description = (
+        f"Microbenchmark results from a Benchive archive. Runs: {len(chosen.run_ids):,}. "
+        f"Results: {chosen.results:,}."
+    )
+    texts = {
+        "README.md": _readme(chosen, about, description, devices),
+        "CITATION.cff": about.citation_file(),
+        "croissant.json": json.dumps(croissant(about, description, sums), indent=1) + "\n",
+    }
+    for name, text in texts.items():
+        (folder / name).write_bytes(text.encode())
+
+
+def _readme(chosen: Draft, about: About, description: str, devices: Sequence[Sequence[str]]) -> str:
+    template = resources.files("benchive.queries.publishing") / "readme.md"
+    credits = markdown.table(["Tool", "Credit", "Licence", "Runs"], chosen.credits, ["Runs"])
+    return string.Template(template.read_text("utf-8")).substitute(
+        title=markdown.escape(about.title),
+        description=description,
+        reference=markdown.escape(about.reference()),
+        licence=f"Licence: {markdown.escape(about.licence or 'none is stated')}.",
+        credits=f"\nImported runs keep their own terms:\n\n{credits}" if chosen.credits else "",
+        devices=markdown.table(["Device", "Backend", "Driver", "Tool", "Runs"], devices, ["Runs"]),
+        columns=views.reference().partition("\n### `retractions`")[0].rstrip(),
+    )
