@@ -2,6 +2,7 @@
 
 import functools
 import statistics
+import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -15,7 +16,7 @@ from benchive.collector.procedures.scripted import Scripted
 from benchive.collector.timing import Timing
 from benchive.schema.plans import Launch
 
-LAUNCH_S = 0.1
+LAUNCH_S = 0.05
 """A product that would take longer is made in parts, to stay far from a display's watchdog."""
 
 
@@ -23,8 +24,8 @@ def parts(total: int, least: int, seconds: Callable[[range], float]) -> list[ran
     """Split the work into launches, whose length is found by timing ever larger ones."""
     count = min(least, total)
     while count < total:
-        seconds(range(count))  # The first launch of a shape may build or load code.
-        factor = int(LAUNCH_S / seconds(range(count)))
+        # The first launch of a shape may build or load code.
+        factor = int(LAUNCH_S / min(seconds(range(count)) for _ in range(3)))
         if factor < 2:
             break
         count = min(count * factor, total)
@@ -135,7 +136,18 @@ class Library(Launching):
 
     @functools.cached_property
     def _bands(self) -> list[range]:
-        return parts(self.recipe.settings["n"], 128, lambda rows: self._timed([rows]).seconds)
+        """Found outside `timed`, whose gate would hold up the library as it loads its kernels."""
+        blas, matrices, n = self._blas, self.arguments(), self.recipe.settings["n"]
+
+        def seconds(rows: range) -> float:
+            start = time.perf_counter()
+            blas.multiply(matrices, n, rows)
+            self.device.read(self.memory()["c"], 1)
+            return time.perf_counter() - start
+
+        bands = parts(n, 128, seconds)
+        seconds(bands[-1])
+        return bands
 
     def run(self, iterations: int) -> Timing:
         if len(self._bands) == 1:

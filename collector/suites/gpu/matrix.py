@@ -35,7 +35,7 @@ _BOUNDS = {"f16": (2, 1), "f32": (2**13 - 1, 2), "f64": (2**28 - 1, 127)}
 
 
 @functools.cache
-def _matrices(dtype: str, n: int) -> tuple[tuple[Buffer, ...], Check]:
+def operands(dtype: str, n: int) -> tuple[tuple[Buffer, ...], Check]:
     if n > LARGEST:
         raise Unsupported(f"the check is exact only up to n = {LARGEST}")
     high_a, high_b = _BOUNDS[dtype]
@@ -49,7 +49,7 @@ def _matrices(dtype: str, n: int) -> tuple[tuple[Buffer, ...], Check]:
 
 
 def tiled(target: Target, dtype: str, n: int, compare: bool = False) -> Recipe:
-    buffers, check = _matrices(dtype, n)
+    buffers, check = operands(dtype, n)
     side = 16 if target.max_group_size >= 256 else 8
     # Large tiles load less, but a small matrix has too few of them to fill a GPU.
     tile = side * (8 if n >= 2048 and dtype == "f32" and target.kind != "cpu" else 4)
@@ -90,7 +90,7 @@ def gemm(target: Target, dtype: str, n: int, library: str) -> Recipe:
         return tiled(target, dtype, n)
     if target.backend != "cuda":
         raise Unsupported("OpenCL has no BLAS library of its own")
-    buffers, check = _matrices(dtype, n)
+    buffers, check = operands(dtype, n)
     return Recipe(
         procedure="gemm.library@1",
         buffers=buffers,

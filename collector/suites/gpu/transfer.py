@@ -54,6 +54,8 @@ def _copy(name: str, target: Target, bytes: int, memory: str) -> Recipe:
     )
     if memory != "mapped":
         return recipe
+    if bytes > 1 << 30:
+        raise Unsupported("a kernel that copies so much might trip a display's watchdog")
     size = group_size(target)
     return dataclasses.replace(
         recipe,
