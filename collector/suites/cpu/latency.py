@@ -75,9 +75,12 @@ def latency(target: Target, bytes: int, pages: str, **where: Any) -> Recipe:
         buffers=(replace(ring, piece=piece), position),
         scalars=(Scalar("i64", nodes), Scalar("i64", mask)),
         launch=Launch(cpus=cpus),
+        # A last level keeps a line only once it has seen it come back.
+        settings={"links": 4 if bytes <= 64 * MIB else 1},
         requires=("huge_pages",) if pages == "huge" else (),
         work=1,
         checks=(expect(position, np.pad([_reached(nodes, mask)], (0, 31))),),
         check_iterations=CHECKED,
+        sample_s=0.001,
         bytes=nodes * LINE * len(cpus),
     )
