@@ -4,7 +4,7 @@
 
 Each series is tried as it is, and with a step planted at a random place. Real noise is the timing
 of four small kernels on this machine, which should be otherwise idle. A recording is made if the
-file is absent. If asv is installed, its step detection is run on the same white noise.
+file is absent. If asv is installed, its step detection is run on some of the white noise.
 """
 
 import argparse
@@ -92,7 +92,7 @@ def main():
     white = rng.normal(size=(400, POINTS))
     report("White", np.exp(0.01 * white), rng)
     if importlib.util.find_spec("asv"):
-        report("White, by asv", np.exp(0.01 * white), rng, asv_steps)
+        report("White, by asv", np.exp(0.01 * white[:40]), rng, asv_steps)
     for turn in range(1, POINTS):
         white[:, turn] += 0.8 * white[:, turn - 1]
     report("Autoregressive", with_spread(np.exp(white), 0.01), rng)

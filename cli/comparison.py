@@ -69,7 +69,9 @@ def gate_lines(gate: Gate) -> list[str]:
 def ratio_text(ratio: float | None) -> str:
     if ratio is None:
         return ""
-    return f"{ratio:,.0f}" if 100 <= ratio < 1e6 else f"{ratio:#.3g}"
+    if not 1e-6 < ratio < 1e6:
+        return "0" if ratio < 1 else "∞"
+    return f"{ratio:,.0f}" if ratio >= 99.95 else f"{ratio:#.3g}"
 
 
 def _print_cases(pair: Pair, a: Setup, b: Setup, page: Page, limit: int | None) -> None:
@@ -78,7 +80,7 @@ def _print_cases(pair: Pair, a: Setup, b: Setup, page: Page, limit: int | None) 
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts if counts[verdict])
     basis: str = pair.replicates
     if basis.endswith("runs"):
-        basis += f" ({len(a.run_ids)} and {len(b.run_ids)})"
+        basis += f" ({len(a.members)} and {len(b.members)})"
     which = "Each side's best variant" if pair.variants == "best" else "Same variants"
     page.text(f"{tally or 'No case has a value on both sides'}. {which}, judged on {basis}.")
     rest = [case for case in pair.shared if not case.changed]
@@ -133,6 +135,7 @@ def _print_code(
 ) -> None:
     kept = code_changes(archive, pair.changed)
     differing = [change for change in kept if change.summary]
+    differing.sort(key=lambda change: change.case.verdict != "slower")
     if differing:
         page.text(f"{len(differing)} of the {len(pair.changed)} changed cases ran different code:")
         page.items(_cut([f"{c.case.name}: {c.summary}" for c in differing], limit and limit // 2))

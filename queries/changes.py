@@ -9,6 +9,7 @@ from benchive.archive import Archive
 from benchive.queries.members import Member
 from benchive.schema import units
 from benchive.schema.facts import describe_key
+from benchive.schema.records import OWN_SOURCE
 
 Fingerprint = Mapping[str, str | None]
 """A fact that could not be read is None."""
@@ -19,7 +20,7 @@ _OF_RUN = ("os_name", "source", "tool_version", "machine_id")
 # Facts that change together have one topic, and count as one cause. The likeliest come first.
 _TOPICS = {
     "backend": ("backend",),
-    "driver": ("driver_*", "gpu.driver_version", "gpu.kernel_driver"),
+    "driver": ("driver_*", "*.driver", "*.driver_version", "gpu.kernel_driver"),
     "runtime": ("driver.*", "runtime.*", "compiler.*", "device.extensions"),
     "clocks": ("*clock", "cpu.clock_limit", "cpu.governor", "cpu.boost", "*.performance_level"),
     "power limit": ("*power_limit", "cpu.energy_preference"),
@@ -80,14 +81,15 @@ def fingerprints(
 
 def between(a: Fingerprint, b: Fingerprint) -> list[Change]:
     """The lasting facts that are known to differ, by topic."""
-    # Unlike tools and backends record unlike facts, so there an absent one says nothing.
-    alike = all(a[column] == b[column] for column in ("source", "backend"))
+    # Other tools and backends record other facts, so there an absent one says nothing.
+    alike = a["source"] == b["source"] == OWN_SOURCE and a["backend"] == b["backend"]
     found = [
         Change(_topic(key), key, a.get(key), b.get(key))
         for key in {**a, **b}
         if a.get(key) != b.get(key)
         and (alike or (key in a and key in b))
         and None not in (a.get(key, ""), b.get(key, ""))
+        and not key.startswith("import.")
         and not ((entry := describe_key(key)) and entry.volatile)
     ]
     # The library's hash is news only where nothing else says that it is another library.

@@ -30,6 +30,8 @@ class NamedQuery:
     question: str
     notes: str
     parameters: Mapping[str, Parameter]
+    heading: list[str]
+    """The columns that stretches of its rows have in common."""
     sql: str
     """Over the view `results`, with `$name` for each parameter."""
 
@@ -40,13 +42,13 @@ def named_queries() -> Mapping[str, NamedQuery]:
     _, shared = _split(files.pop("_typical.sql"))
     found = {}
     for file, text in sorted(files.items()):
-        (question, *lines), body = _split(text)
+        (question, *lines, heading), body = _split(text)
         declared = filter(None, map(_PARAMETER.fullmatch, lines))
         parameters = {line[1]: Parameter(float(line[2]), line[3]) for line in declared}
         notes = " ".join(line for line in lines if not line.startswith("$"))
         sql = shared.rstrip() + re.sub("^(WITH )?", lambda m: ",\n" if m[1] else "\n", body)
         name = file.removesuffix(".sql")
-        found[name] = NamedQuery(name, question, notes, parameters, sql)
+        found[name] = NamedQuery(name, question, notes, parameters, heading.split()[1:], sql)
     return found
 
 

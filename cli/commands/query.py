@@ -1,14 +1,10 @@
 """`benchive query`"""
 
-from typing import Any
-
 import click
 
 from benchive.cli.options import archive_option, format_option, key_values, open_archive
 
 _MANY = 200
-_FOR_SCRIPTS = ("revision", "runs", "run_id")
-_IN_UNIT = {"median": None, "cpu_value": None, "compute_roof": None, "memory_roof": "B/s"}
 
 
 @click.command("query")
@@ -50,56 +46,33 @@ def command(
       benchive query simd-speedup latest
       benchive query outliers tag.rack=3 --set threshold=0.1
     """
+    from benchive.cli.answers import print_answer
     from benchive.cli.output import print_rows, remark
     from benchive.queries import named, spark
 
     if name is None:
         listed = [
-            {"name": each.name, "answers": each.question, "parameters": _defaults(each.parameters)}
+            {
+                "name": each.name,
+                "answers": each.question,
+                "parameters": {key: entry.default for key, entry in each.parameters.items()},
+            }
             for each in named.named_queries().values()
         ]
         print_rows(listed, output_format)
     elif show_sql:
         click.echo(named.named_query(name).sql, nl=False)
     else:
-        notes = named.named_query(name).notes
+        chosen = named.named_query(name)
         asked = open_archive(archive_path), name, selector, settings
         rows = (
             spark.query(spark.session(master), *asked) if engine == "spark" else named.query(*asked)
         )
         if not rows:
-            remark(f"Nothing was found. {notes}")
+            remark(f"Nothing was found. {chosen.notes}")
         elif len(rows) > _MANY and output_format == "table":
             remark(f"{len(rows):,} rows. Narrow them with a selector, or --set benchmark=NAME.")
-        print_rows(
-            _for_people(rows) if output_format in ("table", "markdown") else rows, output_format
-        )
-
-
-def _defaults(parameters: Any) -> dict[str, float]:
-    return {key: parameter.default for key, parameter in parameters.items()}
-
-
-def _for_people(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Figures are scaled and rounded, and columns that tell nothing are left out."""
-    from benchive.schema import units
-
-    def cell(row: dict[str, Any], name: str) -> Any:
-        value = row[name]
-        if isinstance(value, float) and name in _IN_UNIT:
-            return units.display(value, _IN_UNIT[name] or row["unit"])
-        return (
-            float(f"{value:.3g}")
-            if isinstance(value, float) and name not in ("value", "peak")
-            else value
-        )
-
-    hidden = set(_FOR_SCRIPTS)
-    if len({row.get("revision") for row in rows} - {None}) > 1:
-        hidden.remove("revision")
-    if all(row["source"] == "benchive" for row in rows):
-        hidden.add("source")
-    names = [
-        n for n in (rows[0] if rows else ()) if n not in hidden and any(row[n] for row in rows)
-    ]
-    return [{name: cell(row, name) for name in names} for row in rows]
+        if output_format in ("table", "markdown"):
+            print_answer(rows, chosen.heading, output_format)
+        else:
+            print_rows(rows, output_format)

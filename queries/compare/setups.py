@@ -21,10 +21,6 @@ class Setup:
         return self.members[-1]
 
     @property
-    def run_ids(self) -> set[str]:
-        return {member.run_id for member in self.members}
-
-    @property
     def label(self) -> str:
         return self.newest.label(self.unit, self.newest.backend, self.newest.driver)
 
@@ -109,6 +105,7 @@ def _choices(setups: Sequence[Setup]) -> str:
             for condition, value in zip(conditions, values, strict=True):
                 condition += [f"{column}={value}"] if value else []
     lines = sorted(",".join(c) or s.label for c, s in zip(conditions, setups, strict=True))
+    lines.sort(key=lambda line: "run_id=" in line)
     more = [f"and {len(lines) - 15} more"] if len(lines) > 15 else []
     return "".join(f"\n  {line}" for line in lines[:15] + more)
 

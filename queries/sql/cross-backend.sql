@@ -1,6 +1,7 @@
 -- How does one device do through each backend, such as CUDA and OpenCL?
 -- For cases that ran through at least two backends, each with its best driver and variant.
 -- `relative` is the share of the best backend.
+-- heading: vendor model source
 WITH backends AS (
     SELECT * FROM best
     WHERE backend IS NOT NULL

@@ -1,6 +1,7 @@
 -- How does one device do under each driver?
 -- For cases that ran under at least two drivers of one backend, each with its best variant, in
 -- version order. `relative` is the share of the best driver. The widest gaps come first.
+-- heading: vendor model backend benchmark params source revision
 WITH drivers AS (
     SELECT *, concat_ws(' ', driver_name, driver_version) AS driver
     FROM best

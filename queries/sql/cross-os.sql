@@ -1,6 +1,7 @@
 -- How does one device do under each operating system?
 -- For cases that ran under at least two systems through one backend, each with its best driver and
 -- variant. `relative` is the share of the best system. Drivers differ too, so they are shown.
+-- heading: vendor model backend source
 WITH systems AS (
     SELECT * FROM best
     WHERE os_name IS NOT NULL

@@ -2,6 +2,7 @@
 -- Each device stands with its best variant, backend and driver. A CPU stands with all its threads.
 -- `relative` is its share of the leader. The cases with the most devices come first.
 -- A case with a single device is left out, unless there is nothing else.
+-- heading: benchmark params source revision
 WITH devices_best AS (
     SELECT * FROM best
     QUALIFY row_number() OVER (PARTITION BY task, hardware ORDER BY score DESC, setup) = 1

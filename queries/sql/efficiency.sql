@@ -1,5 +1,6 @@
 -- Which device does each kind of work on the least energy?
 -- `value` is joules an operation or byte, and `per_joule` its inverse. Idle power is included in it.
+-- heading: benchmark params source revision
 WITH power AS (
     SELECT source, hardware, backend, driver_version, case_id, variant_id,
         median(metrics['power_w']) AS power_w, median(metrics['idle_w']) AS idle_w

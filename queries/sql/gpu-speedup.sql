@@ -1,6 +1,7 @@
 -- How much faster is a GPU than the CPU beside it, on the same work?
 -- The GPU's best variant is set against the CPU backend's best on all threads, in the same machine.
 -- Transfers to and from the GPU are not counted.
+-- heading: vendor model backend driver_name driver_version source cpu_model
 WITH hosts AS (
     SELECT DISTINCT coalesce(machine_id, run_id) AS host, hardware FROM measured
 ),

@@ -1,23 +1,34 @@
 -- Which of these identical machines is slow?
--- Each device's newest result is set against the median of at least three identical devices. It is
+-- Each device's newest run of a benchmark is set against the median of three or more like it. It is
 -- slow if its whole interval is worse than that median by `threshold`, and it lies `deviations`
 -- robust standard deviations out. A row is a device's worst case in one benchmark.
 -- $threshold = 0.05: the smallest shortfall that counts, as a fraction
 -- $deviations = 5: how far outside the other devices' scatter it must lie
-WITH newest AS (
-    SELECT machine_name, machine_id, pci_address, coalesce(model, reported_name) AS model, backend,
-        driver_version, run_id, source, benchmark, params, variant, unit, value, higher_is_better,
-        status, case_id, variant_id,
-        CASE WHEN higher_is_better THEN coalesce(ci_high, value) ELSE coalesce(ci_low, value) END
-            AS kindest,
+-- heading: machine_name machine_id pci_address model backend driver_version source run_id
+WITH visits AS (
+    SELECT run_id, device_id, benchmark, started_at, recorded_at, driver_version,
         concat_ws('|', source, hardware, backend, driver_name) AS fleet,
         concat_ws('|', coalesce(machine_id, machine_name, run_id), machine_name,
             coalesce(unit_id, device_id)) AS device
     FROM measured
+    GROUP BY run_id, device_id, benchmark, started_at, recorded_at, driver_version, source, hardware,
+        backend, driver_name, machine_id, machine_name, unit_id
+),
+last_visits AS (
+    SELECT run_id, device_id, benchmark, fleet, device
+    FROM visits
     QUALIFY row_number() OVER (
-        PARTITION BY fleet, device, case_id, variant_id
+        PARTITION BY fleet, device, benchmark
         ORDER BY started_at DESC, recorded_at DESC, run_id, driver_version DESC, device_id
     ) = 1
+),
+newest AS (
+    SELECT machine_name, machine_id, pci_address, coalesce(model, reported_name) AS model, backend,
+        driver_version, run_id, source, benchmark, params, variant, unit, value, higher_is_better,
+        status, case_id, variant_id, fleet, device,
+        CASE WHEN higher_is_better THEN coalesce(ci_high, value) ELSE coalesce(ci_low, value) END
+            AS kindest
+    FROM measured JOIN last_visits USING (run_id, device_id, benchmark)
 ),
 centred AS (
     SELECT *, median(value) OVER (PARTITION BY fleet, case_id, variant_id, unit) AS median,

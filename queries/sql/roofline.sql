@@ -2,6 +2,7 @@
 -- The roofs are the best `compute.fma` of the workload's type and the best DRAM bandwidth, on as
 -- many threads. They meet at `ridge`, in FLOP a byte. A device with no workload has its roofs alone.
 -- Only each benchmark's newest revision counts.
+-- heading: vendor model backend driver_name driver_version source dtype threads compute_roof memory_roof ridge
 WITH keyed AS (
     SELECT *, coalesce(params['dtype'], 'f32') AS dtype, coalesce(params['threads'], 'all') AS threads
     FROM best

@@ -1,5 +1,6 @@
 -- How does the rate of work grow with threads or devices?
 -- `speedup` is over one of them, and `efficiency` is that speed-up over their number.
+-- heading: vendor model backend driver_name driver_version source benchmark
 WITH counted AS (
     SELECT *, try_cast(coalesce(params['devices'], params['threads']) AS BIGINT) AS workers,
         list_sort(list_filter(

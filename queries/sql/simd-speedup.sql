@@ -1,5 +1,6 @@
 -- What does each instruction set gain over scalar code?
 -- A variant is set against the scalar one that is otherwise the same. `bytes` is the working set.
+-- heading: vendor model backend driver_name driver_version source
 WITH sets AS (
     SELECT *, variant['isa'] AS isa,
         list_sort(list_filter(map_entries(variant), lambda entry: entry.key <> 'isa')) AS rest

@@ -5,6 +5,7 @@ from needs import CORPUS, needs_corpus
 from benchive.archive import Archive
 from benchive.queries import spark
 from benchive.queries.named import named_queries, query
+from benchive.schema.units import display
 
 F32 = {"dtype": "f32"}
 
@@ -79,8 +80,8 @@ def test_each_query_answers(archive, name):
     columns, expected = ANSWERS[name]
     rows = query(archive, name)
     assert [tuple(row[column] for column in columns.split()) for row in rows] == expected
-    shown = benchive("query", name, "--archive", archive.location)
-    assert len(shown.stdout.splitlines()) == 2 + len(rows)
+    shown = benchive("query", name, "--archive", archive.location).stdout
+    assert all(display(row["value"], row["unit"]) in shown for row in rows)
 
 
 def test_settings_are_parameters_or_filters(archive):
