@@ -122,8 +122,8 @@ def advance(state: Any) -> Any:
     return state * 1664525 + 1013904223
 
 
-def trace(ops: Operations, state: Any, texel: Callable[[Any], Vector]) -> tuple[Any, Any]:
-    """The light that one path gathers, and the random state after it."""
+def trace(ops: Operations, state: Any, met: Callable[[Any], None]) -> Any:
+    """Follow one path, telling `met` each texel's number. The result is the next random state."""
 
     def draw() -> Vector:
         nonlocal state
@@ -136,8 +136,6 @@ def trace(ops: Operations, state: Any, texel: Callable[[Any], Vector]) -> tuple[
 
     origin: Vector = [part * 0.25 for part in draw()]
     normal: Vector = (0.0, 0.0, 1.0)
-    colour: Vector = (1.0, 1.0, 1.0)
-    light: Vector = (0.0, 0.0, 0.0)
     for _ in range(BOUNCES):
         ray = unit(_along(normal, unit(draw()), 0.875))
         hit: Vector = ()
@@ -154,12 +152,20 @@ def trace(ops: Operations, state: Any, texel: Callable[[Any], Vector]) -> tuple[
             hit = this
         distance, surface, curvature, *centre = hit
         state = advance(state)
-        *reflected, glow = texel((((state >> 16) + surface * 9973) & 0xFFFF) * REPEAT >> 16)
-        light = _along(light, colour, glow)
-        colour = [r * c for r, c in zip(reflected, colour, strict=True)]
+        met((((state >> 16) + surface * 9973) & 0xFFFF) * REPEAT >> 16)
         origin = _along(origin, ray, distance)
         normal = [(o - c) * curvature for o, c in zip(origin, centre, strict=True)]
-    return light[0] + light[1] + light[2], state
+    return state
+
+
+def shade(texels: Sequence[Vector]) -> Any:
+    """The light along a path. A texel is the share of red, green and blue reflected, and a glow."""
+    colour: Vector = (1.0, 1.0, 1.0)
+    light: Vector = (0.0, 0.0, 0.0)
+    for *reflected, glow in texels:
+        light = _along(light, colour, glow)
+        colour = [r * c for r, c in zip(reflected, colour, strict=True)]
+    return light[0] + light[1] + light[2]
 
 
 def image(ops: Operations) -> Array:
@@ -167,8 +173,9 @@ def image(ops: Operations) -> Array:
     texels, state = np.tile(numbers(GRID), 4).reshape(-1, 4).T, numbers(seeds()[0])
     total = np.zeros(PATHS)
     for _ in range(CHECKED):
-        light, state = trace(ops, state, lambda record: list(texels[:, record]))
-        total += light
+        met: list[Array] = []
+        state = trace(ops, state, met.append)
+        total += shade([list(texels[:, numbered]) for numbered in met])
     return total
 
 

@@ -25,50 +25,52 @@ INLINED T after(Word x, Word before, BITS zero) {
     return x.value;
 }
 
+#define STEP (2 * CHAINS)
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
-// A step makes two calls on each of CHAINS chains. The control leaves out the first of the two,
-// so the loop, the loads, the stores and the links between calls cost the same in both.
+// A step loads two inputs for each of CHAINS chains, and calls the function on them UNROLL times.
+// The control leaves out the calls on the first of the two. So the loop, the loads, the stores and
+// the links between calls are the same in both, and so is the last call, whose tail they can hide.
 INLINED void passes(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s,
-                    GLOBAL T *RESTRICT out, BITS zero, i32 calls, i32 iterations, bool control) {
-    const u32 lanes = local_size();
-    Word last[CHAINS];
-    EACH(c, CHAINS) last[c].bits = 0;
+                    GLOBAL T *RESTRICT out, BITS zero, i32 rows, i32 iterations, bool control) {
+    Word y[STEP];
+    EACH(j, STEP) y[j].bits = 0;
 #pragma unroll 1
     for (i32 i = 0; i < iterations; i++) {
+        // Plain pointers and constant offsets leave a compiler little room to make the two differ.
+        GLOBAL const T *x = xs, *x2 = x2s;
+        GLOBAL T *to = out;
 #pragma unroll 1
-        for (i32 k = 0; k < calls; k += UNROLL * 2 * CHAINS) {
-            EACH(step, UNROLL) {
-                const i32 first = k + step * 2 * CHAINS;
-                Word in[2 * CHAINS], in2[2 * CHAINS], results[2 * CHAINS];
-                // The first call waits for every load, so that none can move to behind a call.
-                EACH(j, 2 * CHAINS) {
-                    in[j].value = xs[first + j];
-                    in2[j].value = ARGUMENTS == 2 ? x2s[first + j] : 0;
-                    last[0].bits ^= (j ? in[j].bits : 0) ^ in2[j].bits;
-                }
-                EACH(j, 2 * CHAINS) {
-                    const T x = after(in[j], last[j % CHAINS], zero);
-#if ARGUMENTS == 2
-                    const T x2 = after(in2[j], last[j % CHAINS], zero);
-                    results[j].value = control && j < CHAINS ? x : CALL(x, x2);
-#else
-                    results[j].value = control && j < CHAINS ? x : CALL(x);
-#endif
-                    last[j % CHAINS] = results[j];
-                }
-                EACH(j, 2 * CHAINS) out[(first + j) * lanes] = results[j].value;
+        do {
+            Word a[STEP], b[STEP];
+            BITS loaded = 0;
+            EACH(j, STEP) {
+                a[j].value = x[j], b[j].value = ARGUMENTS == 2 ? x2[j] : 0;
+                loaded ^= a[j].bits ^ b[j].bits;
             }
-        }
+            // Every chain waits for every load, so that none can move in among the calls.
+            EACH(c, CHAINS) y[CHAINS + c].bits ^= loaded;
+            EACH(repeat, UNROLL) EACH(j, STEP) {
+                const Word before = y[(j + CHAINS) % STEP];
+                const T first = after(a[j], before, zero);
+#if ARGUMENTS == 2
+                y[j].value = control && j < CHAINS ? first : CALL(first, after(b[j], before, zero));
+#else
+                y[j].value = control && j < CHAINS ? first : CALL(first);
+#endif
+            }
+            EACH(j, STEP) to[j * LANES] = y[j].value;
+            x += STEP, x2 += STEP, to += STEP * LANES;
+        } while (x != xs + rows);
     }
 }
 
 KERNEL void run(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s, GLOBAL T *RESTRICT out,
-                GLOBAL u64 *RESTRICT counter, BITS zero, i32 calls, i32 control, i32 iterations) {
+                GLOBAL u64 *RESTRICT counter, BITS zero, i32 rows, i32 control, i32 iterations) {
     const u32 lane = local_id();
     const u64 start = cycles();
-    if (control) passes(xs + lane, x2s + lane, out + lane, zero, calls, iterations, true);
-    else passes(xs + lane, x2s + lane, out + lane, zero, calls, iterations, false);
+    if (control) passes(xs + lane, x2s + lane, out + lane, zero, rows, iterations, true);
+    else passes(xs + lane, x2s + lane, out + lane, zero, rows, iterations, false);
     const u64 end = cycles();
     if (lane == 0) counter[0] = end - start;
 }

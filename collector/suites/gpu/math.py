@@ -29,8 +29,11 @@ from benchive.schema.plans import Check
 
 CHAINS = {"latency": 1, "throughput": 4}
 
-FEWEST_CALLS = 128
-"""In one iteration, which goes through fewer inputs several times."""
+FEWEST_ROWS = 128
+"""The results of one lane in one iteration, which goes through fewer inputs several times."""
+
+PROBES = 64
+"""Tame inputs, on which a function and its control both have to be right."""
 
 UNWRITTEN = -1e30
 """No function here gives this. The usual NaN would pass where NaN is the answer."""
@@ -57,26 +60,28 @@ AXES: dict[str, list[Any]] = {
     "mode": list(CHAINS),
     "lanes": ["wave", 1],
     "inputs": [1024, 1, 128, 4096],
-    "unroll": [1, 4],
+    "unroll": [4, 1],
 }
 
-_SHAPE = [{"mode": "throughput"}]
-_BY_RANGE = [{"dtype": AXES["dtype"], "range": AXES["range"]}]
-_CHEAP = [{"dtype": AXES["dtype"]}, {"accuracy": "fast"}, *_SHAPE]
+# Unrolled chains of the two long functions would take seconds to compile.
+_DTYPES: dict[str, Any] = {"dtype": AXES["dtype"]}
 DEFAULT: dict[str, list[dict[str, Any]]] = {
     "sin": [
-        *_BY_RANGE,
-        {"dtype": AXES["dtype"], "mode": "throughput"},
+        {**_DTYPES, "range": AXES["range"]},
+        {"unroll": 1},
+        {"unroll": 1, "mode": "throughput", **_DTYPES},
         {"accuracy": "fast", "range": ["2pi", "2pow30"]},
         {"accuracy": "fast", "mode": "throughput"},
         {"lanes": 1},
         {"inputs": [1, 128, 4096]},
-        {"unroll": 4},
     ],
-    "atan2": _BY_RANGE + _SHAPE,
-    "exp": _CHEAP,
-    "log": [*_CHEAP, {"range": "finite"}],
-    "isalnum": [{"lanes": AXES["lanes"]}, *_SHAPE],
+    "atan2": [
+        {"unroll": 1, **_DTYPES, "range": AXES["range"]},
+        {"unroll": 1, "mode": "throughput"},
+    ],
+    "exp": [_DTYPES, {"accuracy": "fast"}, {"mode": "throughput"}],
+    "log": [{**_DTYPES, "range": ["2pi", "finite"]}, {"accuracy": "fast"}],
+    "isalnum": [{"inputs": [1024, 1]}, {"mode": "throughput"}],
     "isalpha": [{}],
 }
 
@@ -106,7 +111,8 @@ def _exists(function: str, dtype: str = "", accuracy: str = "precise", **_: Any)
     return accuracy == "precise" or (dtype == "f32" and function != "atan2")
 
 
-def _table(dtype: str, span: str, inputs: int, count: int) -> Buffer:
+def _tables(name: str, dtype: str, span: str, inputs: int, count: int) -> list[Buffer]:
+    """The first and second arguments."""
     largest = float(np.finfo(STORAGE[dtype]).max) if dtype[0] == "f" else 0
     fill, low, high = {
         "ascii": ("integers@1", 0, 127),
@@ -115,7 +121,17 @@ def _table(dtype: str, span: str, inputs: int, count: int) -> Buffer:
         "large": ("floats@1", 2.0**30, largest),
         "finite": ("floats@1", -largest, largest),
     }[span]
-    return Buffer("x", dtype, count, fill, 1, low, high, inputs)
+    first = Buffer(name, dtype, count, fill, 1, low, high, inputs)
+    return [first, replace(first, name=f"{name}2", seed=2)]
+
+
+def _results(function: str, tables: list[Buffer]) -> Array:
+    return REFERENCES[function](*map(numbers, tables[: 1 + (function == "atan2")]))
+
+
+def _rows(period: Array, rows: int, lanes: int) -> Array:
+    """Each lane starts one input further on."""
+    return period.take(np.add.outer(np.arange(rows), np.arange(lanes)) % len(period))
 
 
 def _bound(target: Target, function: str, dtype: str, fast: bool) -> float:
@@ -150,31 +166,21 @@ def _math(
         raise Unsupported(f"neither API has a fast {function} in {dtype}")
     if not (width := target.wave if lanes == "wave" else 1):
         raise Unsupported("the driver does not tell its wave's width")
-    fast, chains, calls = accuracy == "fast", CHAINS[mode], max(inputs, FEWEST_CALLS)
-    arity, bits = 1 + (function == "atan2"), f"u{8 * STORAGE[dtype].itemsize}"
-    x = _table(dtype, range, inputs, calls + width)
-    probe = replace(
-        _table(dtype, "ascii" if range == "ascii" else "2pi", 251, x.count), name="probe"
-    )
-    x2, probe2 = (replace(table, name=f"{table.name}2", seed=2) for table in (x, probe))
-    out, probed, control = (Buffer(n, dtype, calls * width) for n in ("out", "probed", "control"))
-
-    def rows(*tables: Buffer) -> list[Array]:
-        index = np.arange(calls)[:, None] + np.arange(width)
-        return [numbers(table).take(index % table.period) for table in tables]
-
-    def results(*tables: Buffer) -> Array:
-        once = REFERENCES[function](*map(numbers, tables[:arity]))
-        return once.take((np.arange(calls)[:, None] + np.arange(width)) % len(once))
-
+    fast, rows = accuracy == "fast", max(inputs, FEWEST_ROWS)
+    arguments, bits = ["x", "x2"][: 1 + (function == "atan2")], "u64" if dtype == "f64" else "u32"
+    timed = _tables("x", dtype, range, inputs, rows + width)
+    probes = _tables("probe", dtype, "ascii" if dtype == "i32" else "2pi", PROBES, rows + width)
+    out, probed, control = (Buffer(n, dtype, rows * width) for n in ("out", "probed", "control"))
     if dtype == "i32":
-        check, tolerance = expect(out, results(x)), 0.0
+        check, tolerance = expect(out, _rows(_results(function, timed), rows, width)), 0.0
     else:
         out, tolerance = replace(out, fill="constant@1", low=UNWRITTEN), 2e-3 if fast else 2e-6
         bound = _bound(target, function, dtype, fast)
         check = Check(out.name, out.count, out.count, (), bound, "ulp@1")
     # A fast function has no bound on some ranges, so it proves itself on the probe's tame inputs.
-    tame, skipped = results(probe, probe2), np.arange(calls)[:, None] // chains % 2 == 0
+    called = _rows(_results(function, probes), PROBES, width)
+    left_out = np.arange(PROBES)[:, None] // CHAINS[mode] % 2 == 0
+    halved = np.where(left_out, _rows(numbers(probes[0]), PROBES, width), called)
     return Recipe(
         procedure="calls.difference@1",
         source=kernel(
@@ -183,26 +189,23 @@ def _math(
             T=dtype,
             BITS=bits,
             CALL=_call(target, function, dtype, fast),
-            ARGUMENTS=arity,
-            CHAINS=chains,
+            ARGUMENTS=len(arguments),
+            CHAINS=CHAINS[mode],
             UNROLL=unroll,
+            LANES=width,
             COUNTER=int("cycles" in _timers(target)),
         ),
-        buffers=(x, x2, out, probe, probe2, probed, control, Buffer("counter", "u64", 1)),
-        scalars=(Scalar(bits, 0), Scalar("i32", calls)),
+        buffers=(*timed, out, *probes, probed, control, Buffer("counter", "u64", 1)),
+        scalars=(Scalar(bits, 0), Scalar("i32", rows)),
         launch=Launch((1,), (width,)),
         settings={
             "function": function,
-            "arguments": ["x", "x2"][:arity],
+            "arguments": arguments,
             "flushes": fast or (dtype == "f32" and target.backend == "opencl"),
         },
         requires=needs(dtype),
-        work=calls // 2,
-        checks=(
-            check,
-            expect(probed, tame, tolerance),
-            expect(control, np.where(skipped, rows(probe)[0], tame), tolerance),
-        ),
+        work=rows // 2 * unroll,
+        checks=(check, expect(probed, called, tolerance), expect(control, halved, tolerance)),
         sample_s=0.0005 if timer == "cycles" else 0.001,
         unit="cycles" if timer == "cycles" else "s",
     )

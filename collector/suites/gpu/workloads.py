@@ -16,6 +16,13 @@ from benchive.collector.suites.workloads import BODIES, FLOP, GRID, PIXELS, POIN
 PER_ITEM = 8
 
 
+def _flush(target: Target) -> tuple[str, ...]:
+    """No subnormal arises, and being ready for one makes NVIDIA's `rsqrt` four instructions."""
+    if target.backend == "opencl":
+        return ("-cl-denorms-are-zero",)
+    return ("--ftz=true",) if target.vendor == "nvidia" else ()
+
+
 def _launch(target: Target, items: int) -> Launch:
     return Launch((items // group_size(target),), (group_size(target),))
 
@@ -60,7 +67,7 @@ def nbody(target: Target, dtype: str) -> Recipe:
     sizes = {"BODIES": BODIES, "TILE": TILE, "SOFTENING": f"{workloads.SOFTENING}f"}
     return Recipe(
         procedure="launch.loop@1",
-        source=kernel(target, "workloads.cl", (), NBODY=1, T=dtype, WIDTH=width, **sizes),
+        source=kernel(target, "workloads.cl", _flush(target), NBODY=1, T=dtype, WIDTH=width, **sizes),
         buffers=(workloads.bodies("bodies"), *accelerations),
         launch=_launch(target, BODIES // width),
         work=FLOP["nbody"] * BODIES * TILE,
@@ -85,6 +92,7 @@ def path_tracer(target: Target, dtype: str, width: int) -> Recipe:
         source=kernel(
             target,
             "path_tracer.cl",
+            _flush(target),
             PACKED=int(width == 4),
             BOUNCES=workloads.BOUNCES,
             REPEAT=workloads.REPEAT,
