@@ -18,6 +18,7 @@ from side_by_side import HUGE_PAGES, arguments, compare, run, worth_trying
 
 from benchive.archive.importers import babelstream_csv
 from benchive.archive.importers.source import Source
+from benchive.schema.errors import BenchiveError
 
 STREAMS = ["memory.copy", "memory.scale", "memory.add", "memory.triad", "memory.dot"]
 TENSORS = {
@@ -110,6 +111,8 @@ def babelstream(
         printed = run([path, "--csv", "-n", "100", *setting.split()], {**env, **HUGE_PAGES})
         for found in babelstream_csv.read(Source(printed.encode())) or ():
             for row, result in itertools.product(wanted, found.devices[0].results):
+                if result.params.get("level") != "dram":
+                    raise BenchiveError(f"BabelStream's arrays may fit in a cache with {setting}.")
                 if result.benchmark == row.benchmark and result.value:
                     yield Reading(
                         row=row.name,
