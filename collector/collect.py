@@ -26,7 +26,9 @@ def collect(
     with sole_collector(remark), open_machine(backends, devices, opencl_drivers, remark) as machine:
         targets = [device.target for device in machine.devices]
         declarations = suite or built_in(target.backend for target in targets)
-        tier = "default" if settings.mode == "soak" else settings.mode
+        # A user's own suite is short anyway, and need not mark any of its points as quick.
+        whole = settings.mode == "soak" or (suite and settings.mode == "quick")
+        tier = "default" if whole else settings.mode
         plans = select(declarations, targets, tier, wanted)
         if not any(plans):
             raise BenchiveError("No benchmark runs on these devices.")

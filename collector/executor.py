@@ -75,13 +75,15 @@ class Execution:
         """Rounds that every case has been through."""
         self.spread = False
         """Whether those rounds lie far enough apart."""
+        self._lost_a_worker = False
 
     def live(self) -> list[Case]:
         return [case for case in self.cases if case.status == "ok"]
 
     def build(self) -> None:
         """Compile before anything is timed, all drivers at once. A crash here costs only time."""
-        self.progress("Building kernels", 0, 1)
+        self.progress("Building kernels", self.finished, self.settings.rounds)
+        self._lost_a_worker = False
         queues = [
             [(device, list(cases)) for device, cases in itertools.groupby(mine, lambda c: c.device)]
             for _, mine in itertools.groupby(self.live(), lambda case: case.device.worker)
@@ -104,6 +106,8 @@ class Execution:
         first_sample, last_round_s = None, 0.0
         for number in range(rounds):
             cases, last = self.live(), number == rounds - 1
+            if self._lost_a_worker:
+                self.build()
             if cases and first_sample:
                 # The last round is to end, not begin, when the spread is complete.
                 share = number / (rounds - 1)
@@ -136,9 +140,10 @@ class Execution:
         try:
             reply = worker.call(self.settings.deadline_s, "measure", case.device.index, request)
         except CaseError as error:
-            reply = Reply(error.status, str(error))
+            reply = Reply(error.status, str(error), broken=True)
         if reply.broken:
             worker.stop()
+            self._lost_a_worker = True
         case.take(reply, round_number, time.monotonic() - self._started)
 
     def record(self, machine: Machine) -> Collected:

@@ -60,22 +60,10 @@ def open_machine(
         for worker in workers:
             stack.callback(worker.stop)
             worker.start()
-        host, found, faults = describe_host(), list[OpenDevice](), {}
-        for worker in workers:
-            try:
-                for index, description in enumerate(worker.describe()):
-                    record = _record(host, description, [device.record for device in found])
-                    found.append(OpenDevice(record, description.target, worker, index))
-            except CaseError as error:
-                faults[worker.driver] = _explain(worker.driver, str(error))
-            if (
-                opencl_drivers
-                and worker.driver.library
-                and (not found or found[-1].worker is not worker)
-            ):
-                raise BenchiveError(
-                    faults.get(worker.driver, f"The {worker.driver.label} has no device.")
-                )
+        host = describe_host()
+        found, faults = _discover(host, workers)
+        if named := [text for driver, text in faults.items() if opencl_drivers and driver.library]:
+            raise BenchiveError(" ".join(named))
         for backend in backends:
             if not any(device.record.backend == backend for device in found):
                 causes = [text for driver, text in faults.items() if driver.backend == backend]
@@ -86,6 +74,28 @@ def open_machine(
         for worker in {*workers} - {device.worker for device in chosen}:
             worker.stop()
         yield Machine(host, [_within(device, found, chosen) for device in chosen])
+
+
+def _discover(host: Host, workers: Sequence[Worker]) -> tuple[list[OpenDevice], dict[Driver, str]]:
+    """Each worker's devices, and why the other workers have none."""
+    found: list[OpenDevice] = []
+    faults = {}
+    for worker in workers:
+        try:
+            described = worker.describe()
+        except CaseError as error:
+            faults[worker.driver] = _explain(worker.driver, str(error))
+            continue
+        if not described:
+            faults[worker.driver] = f"The {worker.driver.label} finds no device."
+        # One library is often listed under two names.
+        loaded = {(d.record.driver_hash, d.record.driver_version) for d in found}
+        for index, description in enumerate(described):
+            driver = description.driver_hash, description.driver_version
+            if not description.driver_hash or driver not in loaded:
+                record = _record(host, description, [device.record for device in found])
+                found.append(OpenDevice(record, description.target, worker, index))
+    return found, faults
 
 
 def _within(

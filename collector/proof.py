@@ -11,6 +11,7 @@ from benchive.collector.timing import Timing
 GROWTH = 0.8
 """Time must grow at least as this power of the work, which leaves a tenth to fixed costs."""
 
+ATTEMPTS = 8
 TIMER_TOLERANCE = 0.03
 TIMER_RESOLUTION_S = 20e-6
 LONGEST_S = 0.1
@@ -21,20 +22,22 @@ def _length(timing: Timing) -> float:
     return timing.quickest_s or timing.host_s
 
 
-def calibrate(procedure: Procedure[Any]) -> int:
+def _busy_s(timing: Timing) -> float:
+    """The time that the work itself took, without waiting for a thread that the system held up."""
+    return timing.quickest_s or timing.seconds
+
+
+def _shortfall(procedure: Procedure[Any], timing: Timing) -> float:
+    """The factor by which a sample should grow. The host's clock bounds it, as timers may lie."""
+    planned = procedure.recipe.sample_s / max(_busy_s(timing), 1e-9)
+    return min(planned, LONGEST_S / 2 / max(timing.host_s, 1e-9))
+
+
+def calibrate(procedure: Procedure[Any], iterations: int = 1) -> int:
     """The iterations that make a sample last as long as planned."""
-    wanted, limit, iterations = procedure.recipe.sample_s, procedure.max_iterations, 1
-
-    def shortfall() -> float:
-        # The device's timer is not trusted yet, so the host's clock sets a bound.
-        timing = procedure.run(iterations)
-        return min(wanted / max(timing.seconds, 1e-9), LONGEST_S / 2 / max(timing.host_s, 1e-9))
-
+    limit = procedure.max_iterations
     while True:
-        factor = shortfall()
-        if factor <= 3:
-            # One interruption would otherwise leave the samples far too short.
-            factor = max(factor, shortfall())
+        factor = _shortfall(procedure, procedure.run(iterations))
         if factor <= 3 or iterations == limit:
             return min(max(round(iterations * factor), 1), limit)
         iterations = min(round(iterations * min(factor, 64)), limit)
@@ -43,33 +46,36 @@ def calibrate(procedure: Procedure[Any]) -> int:
 def prove(procedure: Procedure[Any], iterations: int) -> int:
     """Show that time grows with work and that both timers agree, or raise `Invalid`.
 
-    A doubt may be noise or a fixed cost, so it is tried again with longer samples. The result is
-    the iterations at which the proof held.
+    A doubt may be noise or a fixed cost, so it is tried again, and then with longer samples. The
+    result is the iterations at which the proof held.
     """
-    limit, attempts = procedure.max_iterations, 6
-    while True:
+    limit, doubt, every_short = procedure.max_iterations, None, list[Timing]()
+    for attempt in range(ATTEMPTS):
         many = min(max(iterations, 2), limit)
         few = max(many // 4, 1)
-        timings = procedure.series([few, many] * (1 if attempts == 6 else 3))
+        timings = procedure.series([few, many] * (3 if doubt else 1))
         short, long = timings[::2], timings[1::2]
+        every_short += short
+        if many < limit and max(_shortfall(procedure, timing) for timing in long) > 2:
+            iterations = calibrate(procedure, many)  # An interruption misled the calibration.
+            doubt = doubt or "samples of the planned length could not be taken"
+            continue
         doubt = (
             next((disagreement(timing) for timing in timings if not plausible(timing)), None)
             or _growth_doubt(procedure, few, many, short, long)
-            or _timer_doubt(short, long)
+            or _timer_doubt(every_short, long)
         )
         if not doubt:
             return iterations
-        attempts -= 1
-        if not attempts:
-            raise Invalid(doubt)
-        if attempts < 5 and min(timing.host_s for timing in long) < LONGEST_S / 2:
+        if attempt and min(timing.host_s for timing in long) < LONGEST_S / 2:
             iterations = min(2 * many, limit)
+    raise Invalid(doubt)
 
 
 def _growth_doubt(
     procedure: Procedure[Any], few: int, many: int, short: Sequence[Timing], long: Sequence[Timing]
 ) -> str | None:
-    brief, lasting = (min(t.quickest_s or t.seconds for t in side) for side in (short, long))
+    brief, lasting = min(map(_busy_s, short)), min(map(_busy_s, long))
     # The host's own repeats cannot vanish, and their first may bear a cost that users also meet.
     power = GROWTH / 2 if procedure.repeats_work else GROWTH
     if lasting >= brief * (many / few) ** power:

@@ -4,11 +4,12 @@ import hashlib
 import json
 from collections.abc import Mapping
 
+_canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
 
 def digest(*parts: object) -> str:
     """16 hex digits that stand for JSON-like parts, whatever the order of their keys."""
-    text = json.dumps(parts, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
+    return hashlib.sha256(_canonical(parts).encode()).hexdigest()[:16]
 
 
 def content_hash(data: bytes) -> str:
@@ -21,4 +22,7 @@ def case_id(benchmark: str, revision: int | None, params: Mapping[str, str]) -> 
 
 
 def variant_id(variant: Mapping[str, str]) -> str:
-    return digest(dict(variant))
+    return digest(dict(variant)) if variant else _NO_VARIANT
+
+
+_NO_VARIANT = digest({})

@@ -12,5 +12,6 @@ def private_folders(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in ("DATA", "CACHE", "STATE", "CONFIG"):
             patch.setenv(f"XDG_{name}_HOME", str(tmp_path_factory.mktemp(name.lower())))
+        patch.setenv("BENCHIVE_LOCK", str(tmp_path_factory.mktemp("lock") / "lock"))
         patch.delenv("BENCHIVE_ARCHIVE", raising=False)
         yield

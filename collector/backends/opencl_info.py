@@ -1,7 +1,9 @@
 """Describes an OpenCL device, and finds the hardware behind it."""
 
 import contextlib
-import uuid
+import ctypes
+import struct
+import sys
 from typing import Any
 
 import pyopencl as cl
@@ -15,18 +17,32 @@ from benchive.collector.target import Target
 from benchive.schema import products
 from benchive.schema.records import Fact, Kind
 
+# Queries of clGetDeviceInfo for which PyOpenCL has no name.
+_UUID_KHR, _PCI_BUS_INFO_KHR = 0x106A, 0x410F
+
+
+def _query(device: Any, name: int, size: int) -> bytes | None:
+    # PyOpenCL's extension module leads to the loader that it was linked with.
+    loader = ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else cl._cl.__file__)
+    answer = ctypes.create_string_buffer(size)
+    handle = ctypes.c_void_p(device.int_ptr)
+    return (
+        None
+        if loader.clGetDeviceInfo(handle, name, ctypes.c_size_t(size), answer, None)
+        else answer.raw
+    )
+
 
 def _pci_address(device: Any, extensions: set[str]) -> str | None:
     try:
-        if "cl_nv_device_attribute_query" in extensions:
+        if "cl_khr_pci_bus_info" in extensions and (info := _query(device, _PCI_BUS_INFO_KHR, 16)):
+            parts = struct.unpack("4I", info)
+        elif "cl_nv_device_attribute_query" in extensions:
             slot = device.pci_slot_id_nv
             parts = device.pci_domain_id_nv, device.pci_bus_id_nv, slot >> 3, slot & 7
-        elif "cl_khr_pci_bus_info" in extensions:
-            info = device.pci_bus_info_khr
-            parts = info.pci_domain, info.pci_bus, info.pci_device, info.pci_function
         elif "cl_amd_device_attribute_query" in extensions:
-            info = device.topology_amd
-            parts = 0, info.bus & 255, info.device, info.function
+            topology = device.topology_amd
+            parts = 0, topology.bus & 255, topology.device, topology.function
         else:
             return None
     except cl.Error:
@@ -37,10 +53,8 @@ def _pci_address(device: Any, extensions: set[str]) -> str | None:
 def _hardware(device: Any, kind: Kind, extensions: set[str]) -> Hardware | None:
     if kind == "cpu":
         return describe_cpu()
-    identifier = None
-    if "cl_khr_device_uuid" in extensions:
-        identifier = str(uuid.UUID(bytes=bytes(device.uuid_khr)))
-    return describe_gpu(_pci_address(device, extensions), identifier)
+    identifier = _query(device, _UUID_KHR, 16) if "cl_khr_device_uuid" in extensions else None
+    return describe_gpu(_pci_address(device, extensions), identifier.hex() if identifier else None)
 
 
 def _kind(device: Any) -> Kind:

@@ -1,0 +1,129 @@
+"""`collect`, `devices` and `suites` as a user meets them."""
+
+import getpass
+import socket
+import types
+from pathlib import Path
+
+import pytest
+from factories import benchive
+from kernels import declare, on, pocl, results
+
+from benchive.archive import Archive
+from benchive.collector import executor, machine
+from benchive.collector.collect import collect
+from benchive.collector.fingerprint.hardware import Hardware
+from benchive.collector.suites import grid
+from benchive.schema.catalogue import catalogue
+from benchive.schema.records import Fact
+
+
+@pytest.fixture(scope="module")
+def collected(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("archive")
+    chosen = [
+        "--backend=cpu",
+        f"--opencl-driver={pocl()}",
+        "--only=compute.fma",
+        "--param=dtype=f64",
+    ]
+    labels = ["--name=[red]box", "--tag=rack=3", f"--archive={folder}", "--format=json"]
+    outcome = benchive("collect", "--quick", *chosen, *labels)
+    assert outcome.status == 0, outcome.stderr
+    return Archive(folder), outcome.rows
+
+
+def test_a_run_reaches_every_view(collected):
+    archive, rows = collected
+    [run] = archive.sql("SELECT run_id, machine_name, tags, rounds FROM runs").fetchall()
+    assert run == (rows[0]["run_id"], "[red]box", {"rack": "3"}, 6)
+    measured = [row for row in rows if row["status"] == "ok"]
+    assert {row["backend"] for row in measured} == {"cpu", "opencl"}
+    for row in measured:
+        assert row["verified"]
+        assert row["ci_low"] <= row["value"] <= row["ci_high"]
+        assert "provisional" in row["flags"]
+    rounds = "SELECT count(DISTINCT round) FROM samples GROUP BY device_id, case_id, variant_id"
+    assert archive.sql(rounds).fetchall() == [(6,)] * len(measured)
+    built = "SELECT count(*) FROM results JOIN kernels ON kernel_hash = hash WHERE status = 'ok'"
+    assert archive.sql(built).fetchall() == [(len(measured),)]
+
+
+def test_one_processor_is_the_same_under_both_backends(collected):
+    counts = "count(DISTINCT hardware_id), count(DISTINCT unit_id), count(DISTINCT driver_hash)"
+    assert collected[0].sql(f"SELECT {counts} FROM devices").fetchall() == [(1, 1, 2)]
+
+
+def test_records_hold_nothing_personal(collected):
+    archive, rows = collected
+    run = archive.read_run(rows[0]["run_id"])
+    text = repr((run, archive.read_kernels(run)))
+    for secret in (socket.gethostname(), f"{Path.home()}/", f"/{getpass.getuser()}/", "/tmp/"):
+        assert secret not in text
+
+
+@pytest.mark.parametrize(("rounds", "provisional"), [(6, False), (5, True)])
+def test_rounds_are_spread_over_twenty_seconds(monkeypatch, rounds, provisional):
+    skipped, real = [0.0], executor.time.monotonic
+    clock = types.SimpleNamespace(monotonic=lambda: real() + sum(skipped), sleep=skipped.append)
+    monkeypatch.setattr(executor, "time", clock)
+    suite = [declare(grid(fault="honest"))]
+    [result] = results(collect(executor.Settings(rounds=rounds), suite=suite, **on("cpu")))
+    times = sorted({sample.offset_s for sample in result.samples})
+    assert len(times) == rounds
+    assert times[-1] - times[0] >= 20
+    assert 7 < times[2] - times[0] < 13
+    assert ("provisional" in result.flags) == provisional
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--only=memory.traid"], "Did you mean memory.triad"),
+        (["--param=dtpye=f32"], "Did you mean dtype"),
+        (["--only=compute.fma", "--param=dtype=f33"], "f32"),
+        (["--only=compute.fma", "--param=threads=0"], "No value of threads"),
+        (["--param=dtype"], "KEY=VALUE"),
+        (["--device=cpuu"], "Did you mean cpu"),
+        (["--opencl-driver=/no/such/driver.so"], "does not exist"),
+        (["--opencl-driver=libabsent.so.1"], "did not load"),
+        (["--quick", "--full"], "not both"),
+        (["--archive=/proc/benchive"], "/proc/benchive"),
+    ],
+)
+def test_a_mistake_is_named_before_measuring(tmp_path, arguments, message):
+    outcome = benchive("collect", "--backend=cpu", f"--archive={tmp_path}", *arguments)
+    assert outcome.status == 2
+    assert message in outcome.stderr
+    assert not list(tmp_path.glob("runs/*"))
+
+
+def test_a_gpu_without_its_backend_gets_one_line(monkeypatch):
+    gpu = Hardware(
+        hardware_id="x",
+        unit_key="x",
+        vendor="nvidia",
+        model="RTX 3060",
+        pci_address=None,
+        facts=(Fact("gpu.driver_version", "550.54"),),
+    )
+    monkeypatch.setattr(machine, "list_gpus", lambda: [gpu, gpu])
+    monkeypatch.setattr(machine.importlib.util, "find_spec", lambda name: None)
+    outcome = benchive("devices", "--format=json")
+    assert outcome.rows[0]["backend"] == "cpu"
+    assert outcome.stderr.count("[cuda12]") == 1
+    named = benchive("devices", "--backend=cuda")
+    assert named.status == 2
+    assert "CuPy is not installed" in named.stderr
+
+
+def test_a_param_can_take_a_value_that_is_not_listed():
+    chosen = ["--backend=cpu", "--only=matrix.gemm", "--param=n=4000", "--param=dtype=f32"]
+    rows = benchive("suites", "--cases", *chosen, "--format=json").rows
+    assert {(row["params"]["n"], row["params"]["dtype"]) for row in rows} == {("4000", "f32")}
+
+
+def test_the_catalogue_describes_exactly_the_suites():
+    rows = benchive("suites", "--format=json").rows
+    assert {row["benchmark"] for row in rows} == set(catalogue()) - {"soak.gemm"}
+    assert all(row["summary"] and row["counts"] and row["omits"] for row in rows)

@@ -1,0 +1,137 @@
+"""No number without proof."""
+
+import dataclasses
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from kernels import counting, declare, measure, on, pocl, results
+
+from benchive.archive import Archive
+from benchive.collector import proof
+from benchive.collector.bench import Bench, Request
+from benchive.collector.drivers import Driver
+from benchive.collector.executor import Settings, execute
+from benchive.collector.machine import open_machine
+from benchive.collector.outcomes import Invalid
+from benchive.collector.procedures.base import Procedure
+from benchive.collector.suites import benchmark, grid
+from benchive.collector.timing import Timing
+from benchive.schema.plans import Plan, Recipe
+
+both = pytest.mark.parametrize("backend", ["cpu", "opencl"])
+
+
+@both
+def test_only_the_honest_kernel_gets_a_value(backend):
+    collected = measure(backend, declare(grid(fault=["wrong", "removed", "garbled", "honest"])))
+    wrong, removed, garbled, honest = results(collected)
+    assert (wrong.status, wrong.value, wrong.verified) == ("invalid", None, False)
+    assert "is 20, and should be 15" in wrong.reason
+    assert (removed.status, removed.value) == ("invalid", None)
+    assert "does not grow with work" in removed.reason
+    assert garbled.status == "failed"
+    assert "did not build" in garbled.reason
+    logs = {kernel.hash: kernel.build_log for kernel in collected.kernels}
+    assert "nonsense" in logs[garbled.kernel_hash]
+    assert (honest.status, honest.verified) == ("ok", True)
+    assert 1e6 < honest.value < 1e11
+    assert not collected.clean
+
+
+def test_a_plan_without_a_check_gets_no_value():
+    @benchmark("test.unchecked", ["cpu"], unit="OP/s")
+    def unchecked(target):
+        return dataclasses.replace(counting(target, "honest"), checks=())
+
+    [result] = results(measure("cpu", unchecked))
+    assert (result.status, result.value) == ("invalid", None)
+
+
+def test_a_figure_beyond_the_hardware_gets_no_value():
+    with open_machine(["cpu"]) as machine:
+        [cpu] = machine.devices
+        slow = dataclasses.replace(cpu, target=dataclasses.replace(cpu.target, peaks={"adds": 1e3}))
+        plan = declare([]).plan(cpu.target, {"fault": "honest"})
+        plan = dataclasses.replace(plan, recipe=dataclasses.replace(plan.recipe, ceiling="adds"))
+        [result] = results(execute(machine, {slow: [plan]}, Settings(mode="quick", rounds=1)))
+    assert (result.status, result.value) == ("invalid", None)
+    assert "hardware's limit" in result.reason
+
+
+@pytest.fixture(scope="module")
+def pocl_bench(tmp_path_factory):
+    """PoCL in this process, so that its timer can be tampered with."""
+    with pytest.MonkeyPatch.context() as patch:
+        scratch = tmp_path_factory.mktemp("pocl")
+        for name, value in Driver("opencl", pocl()).environment(scratch).items():
+            patch.setenv(name, value)
+        bench = Bench()
+        yield bench, bench.open("opencl", [pocl()])[0].target
+
+
+@pytest.mark.parametrize("factor", [0, 1e-8, 0.5, 0.85, 1, 1.3, 1e8])
+def test_a_lying_device_timer_yields_no_figure(pocl_bench, monkeypatch, factor):
+    from benchive.collector.backends.opencl import OpenCl
+
+    def timed(self, queue_work, true=OpenCl.timed):
+        timing = true(self, queue_work)
+        return dataclasses.replace(timing, seconds=timing.seconds * factor)
+
+    monkeypatch.setattr(OpenCl, "timed", timed)
+    bench, target = pocl_bench
+    reply = bench.measure(0, Request(hash(factor), counting(target, "honest"), samples=2))
+    if factor == 1:
+        assert (reply.status, len(reply.timings)) == ("ok", 2)
+    else:
+        assert (reply.status, reply.timings) == ("invalid", ())
+        assert "timer cannot be believed" in reply.reason
+
+
+class Modelled(Procedure):
+    """A device with a cost for each iteration and each launch, seen through a noisy host."""
+
+    def __init__(self, step_s, launch_s, lag_s, seed, timer=1):
+        super().__init__(None, Recipe(procedure="", work=1))
+        self.costs, self.noise, self.timer = (step_s, launch_s, lag_s), random.Random(seed), timer
+
+    def run(self, iterations):
+        step_s, launch_s, lag_s = self.costs
+        seconds = (launch_s + step_s * iterations) * self.noise.uniform(1, 1.1)
+        return Timing(seconds * self.timer, seconds + lag_s * self.noise.uniform(1, 1.2))
+
+
+steps = st.floats(-9, -2).map(lambda power: 10**power)
+
+
+@given(steps, st.floats(0, 2e-4), st.floats(0, 2e-3), st.integers())
+def test_an_honest_device_passes_with_little_fixed_cost(step_s, launch_s, lag_s, seed):
+    device = Modelled(step_s, launch_s, lag_s, seed)
+    iterations = proof.prove(device, proof.calibrate(device))
+    assert launch_s < 0.25 * step_s * iterations
+
+
+@given(steps, st.floats(0, 2e-4), st.integers(), st.floats(0.01, 0.9) | st.floats(1.1, 100))
+def test_a_timer_that_is_off_never_passes(step_s, lag_s, seed, timer):
+    device = Modelled(step_s, 0, lag_s, seed, timer)
+    with pytest.raises(Invalid, match="timer"):
+        proof.prove(device, proof.calibrate(device))
+
+
+@both
+def test_plans_read_back_from_parquet_run_and_build_alike(backend, tmp_path):
+    widest = {"threads": ["1"]} if backend == "cpu" else {"width": ["16"], "form": ["fma"]}
+    first = measure(backend, only=["compute.fma"], params={"dtype": ["f32"]} | widest)
+    archive = Archive(tmp_path)
+    archive.add(first.run, first.kernels)
+    stored = archive.sql("SELECT plan, kernel_hash FROM results WHERE status = 'ok'").fetchall()
+    plans = [Plan.from_json(text) for text, _ in stored]
+    assert plans
+    assert [plan.to_json() for plan in plans] == [text for text, _ in stored]
+
+    with open_machine(**on(backend)) as machine:
+        again = execute(machine, {machine.devices[0]: plans}, Settings(mode="quick", rounds=1))
+    assert all(result.verified for result in results(again))
+    assert [result.kernel_hash for result in results(again)] == [built for _, built in stored]
+    assert all(len(kernel.machine_code) > 100 for kernel in again.kernels)
