@@ -2,8 +2,8 @@
 
 import dataclasses
 
-from benchive.collector.suites import GPU, Recipe, Target, Unsupported, benchmark, grid
-from benchive.collector.suites.gpu import stream
+from benchive.collector.suites import GPU, Point, Recipe, Target, Unsupported, benchmark, grid
+from benchive.collector.suites.gpu import stream, tensor
 from benchive.collector.suites.gpu.loads import peak_fma
 
 
@@ -22,6 +22,15 @@ def metered(target: Target, load: Recipe) -> Recipe:
 @benchmark("energy.fma", GPU, grid("full", dtype=["f32", "f64"]))
 def fma(target: Target, dtype: str) -> Recipe:
     return metered(target, peak_fma(target, dtype))
+
+
+def _headline(target: Target) -> list[Point]:
+    return grid("full", dtype="f16", instruction=tensor.best_instruction(target))
+
+
+@benchmark("energy.tensor", GPU, _headline, variant=["instruction"])
+def matrix_units(target: Target, dtype: str, instruction: str) -> Recipe:
+    return metered(target, tensor.TENSOR[0].recipe(target, dtype, "burst", instruction))
 
 
 @benchmark("energy.read", GPU, grid("full", level="dram"))

@@ -115,8 +115,12 @@ def _tensor(target: Target, dtype: str, load: str, instruction: str) -> Recipe:
     )
 
 
+def best_instruction(target: Target) -> str:
+    return "wgmma" if "sm_90" in target.features and target.backend == "cuda" else "mma"
+
+
 def _points(dtypes: list[str], target: Target) -> list[Point]:
-    best = "wgmma" if "sm_90" in target.features and target.backend == "cuda" else "mma"
+    best = best_instruction(target)
     headline = [dtype for dtype in dtypes if dtype == "f16"]
     return [
         *grid("quick", dtype=headline, load="burst", instruction=best),
