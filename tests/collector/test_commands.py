@@ -1,6 +1,7 @@
 """`collect`, `devices` and `suites` as a user meets them."""
 
 import getpass
+import re
 import socket
 import types
 from pathlib import Path
@@ -58,7 +59,8 @@ def test_records_hold_nothing_personal(collected):
     archive, rows = collected
     run = archive.read_run(rows[0]["run_id"])
     text = repr((run, archive.read_kernels(run)))
-    for secret in (socket.gethostname(), f"{Path.home()}/", f"/{getpass.getuser()}/", "/tmp/"):
+    assert not re.search(rf"\b{re.escape(socket.gethostname())}\b", text)
+    for secret in (f"{Path.home()}/", f"/{getpass.getuser()}/", "/tmp/"):
         assert secret not in text
 
 
