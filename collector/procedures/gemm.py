@@ -1,7 +1,6 @@
 """Products c = a × b of square matrices on a GPU. The setting `n` is their size."""
 
 import functools
-import statistics
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from benchive.collector.backends.base import Program
+from benchive.collector.backends.gpu import Gpu
 from benchive.collector.backends.native import Calls, Script
 from benchive.collector.procedures.first import build_afresh
 from benchive.collector.procedures.launch import Launching
 from benchive.collector.procedures.scripted import Scripted
 from benchive.collector.timing import Timing
-from benchive.schema.plans import Launch
+from benchive.schema.plans import Launch, Source
 
 LAUNCH_S = 0.05
 """A product that would take longer is made in parts, to stay far from a display's watchdog."""
@@ -84,29 +84,30 @@ class EndToEnd(Tiled):
         products = self.product(self.program) * self.recipe.settings["products"]
         return [send + wait, products + wait, fetch + wait]
 
-    def script(self) -> Script:
-        return Script([call for phase in self._phases() for call in phase])
-
     def run_for_checks(self) -> None:
         """Copies that an earlier run left on the device must not stand in for this run's."""
         for name, memory in self.memory().items():
             if name.startswith("device_"):
                 self.device.fill(memory, memory.buffer.count)
         super().run_for_checks()
+        self.device.launched(self.program)
+        self.metrics["compile_s"] = _compile_s(self.device, self.recipe.source)
 
     def series(self, iterations: Sequence[int]) -> list[Timing]:
-        timings = super().series(iterations)
-        if len(iterations) > 2:  # A round's samples, and not a step of calibration.
-            send_s, kernel_s, fetch_s = [each.run() for each in [*map(Script, self._phases())]]
+        phases, timings = [Script(calls) for calls in self._phases()], []
+        for count in iterations:
+            send_s, kernel_s, fetch_s = np.mean(
+                [[p.run() for p in phases] for _ in range(count)], 0
+            )
             self._splits += ((send_s + fetch_s, kernel_s),)
-            medians = map(statistics.median, zip(*self._splits, strict=True))
-            self.metrics.update(zip(("transfer_s", "kernel_s"), medians, strict=True))
-            self.metrics["compile_s"] = _compile_s(self.device, self.recipe.source)
+            seconds = float(count * (send_s + kernel_s + fetch_s))
+            timings.append(Timing(seconds, seconds))
+        self.metrics["transfer_s"], self.metrics["kernel_s"] = np.median(self._splits, 0).tolist()
         return timings
 
 
 @functools.cache
-def _compile_s(device: Any, source: Any) -> float:
+def _compile_s(device: Gpu, source: Source) -> float:
     return build_afresh(device, source)[1]
 
 

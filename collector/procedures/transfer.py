@@ -4,6 +4,7 @@ An upload goes from the buffer `sent` to `received`, and a download from `held` 
 """
 
 import dataclasses
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,6 +53,7 @@ class Overlap(Scripted):
     """
 
     steps = 0
+    _together_s = math.inf
 
     def _parts(self, steps: int) -> tuple[Calls, Calls, Calls]:
         queues = self.device.queues(self.recipe.settings["queues"])
@@ -75,9 +77,10 @@ class Overlap(Scripted):
         if not self.steps:
             self._size_kernel()
         timings = super().series(iterations)
-        together_s = min(t.seconds / count for t, count in zip(timings, iterations, strict=True))
+        for timing, count in zip(timings, iterations, strict=True):
+            self._together_s = min(self._together_s, timing.seconds / count)
         apart = self.metrics["copy_s"], self.metrics["kernel_s"]
-        self.metrics["overlap"] = (sum(apart) - together_s) / min(apart)
+        self.metrics["overlap"] = (sum(apart) - self._together_s) / min(apart)
         return timings
 
     def _size_kernel(self) -> None:
