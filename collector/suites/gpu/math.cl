@@ -1,10 +1,13 @@
 #define isalpha_(c) (i32)(((u32)(c) | 32) - 'a' < 26)
 #define isalnum_(c) (isalpha_(c) | (i32)((u32)(c) - '0' < 10))
 
+// Unless it knows how small the group is, ptxas saves registers by running the chains in turn.
 #ifdef __OPENCL_VERSION__
 #define INLINED FUNCTION __attribute__((always_inline))
+#define ONE_GROUP __attribute__((reqd_work_group_size(LANES, 1, 1)))
 #else
 #define INLINED FUNCTION
+#define ONE_GROUP __launch_bounds__(LANES)
 #endif
 
 INLINED u64 cycles(void) {
@@ -65,8 +68,9 @@ INLINED void passes(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s,
     }
 }
 
-KERNEL void run(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s, GLOBAL T *RESTRICT out,
-                GLOBAL u64 *RESTRICT counter, BITS zero, i32 rows, i32 control, i32 iterations) {
+KERNEL void ONE_GROUP run(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s,
+                          GLOBAL T *RESTRICT out, GLOBAL u64 *RESTRICT counter, BITS zero, i32 rows,
+                          i32 control, i32 iterations) {
     const u32 lane = local_id();
     const u64 start = cycles();
     if (control) passes(xs + lane, x2s + lane, out + lane, zero, rows, iterations, true);

@@ -67,7 +67,9 @@ def nbody(target: Target, dtype: str) -> Recipe:
     sizes = {"BODIES": BODIES, "TILE": TILE, "SOFTENING": f"{workloads.SOFTENING}f"}
     return Recipe(
         procedure="launch.loop@1",
-        source=kernel(target, "workloads.cl", _flush(target), NBODY=1, T=dtype, WIDTH=width, **sizes),
+        source=kernel(
+            target, "workloads.cl", _flush(target), NBODY=1, T=dtype, WIDTH=width, **sizes
+        ),
         buffers=(workloads.bodies("bodies"), *accelerations),
         launch=_launch(target, BODIES // width),
         work=FLOP["nbody"] * BODIES * TILE,
