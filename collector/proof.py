@@ -33,9 +33,9 @@ def _shortfall(procedure: Procedure[Any], timing: Timing) -> float:
     return min(planned, LONGEST_S / 2 / max(timing.host_s, 1e-9))
 
 
-def calibrate(procedure: Procedure[Any], iterations: int = 1) -> int:
+def calibrate(procedure: Procedure[Any]) -> int:
     """The iterations that make a sample last as long as planned."""
-    limit = procedure.max_iterations
+    limit, iterations = procedure.max_iterations, 1
     while True:
         factor = _shortfall(procedure, procedure.run(iterations))
         if factor <= 3 or iterations == limit:
@@ -49,16 +49,16 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
     A doubt may be noise or a fixed cost, so it is tried again, and then with longer samples. The
     result is the iterations at which the proof held.
     """
-    limit, doubt, every_short = procedure.max_iterations, None, list[Timing]()
-    for attempt in range(ATTEMPTS):
+    limit, doubts, every_short = procedure.max_iterations, 0, list[Timing]()
+    while True:
         many = min(max(iterations, 2), limit)
         few = max(many // 4, 1)
-        timings = procedure.series([few, many] * (3 if doubt else 1))
+        timings = procedure.series([few, many] * (3 if doubts else 1))
         short, long = timings[::2], timings[1::2]
         every_short += short
-        if many < limit and max(_shortfall(procedure, timing) for timing in long) > 2:
-            iterations = calibrate(procedure, many)  # An interruption misled the calibration.
-            doubt = doubt or "samples of the planned length could not be taken"
+        if many < limit and (factor := max(_shortfall(procedure, t) for t in long)) > 2:
+            # An interruption misled the calibration.
+            iterations = min(round(many * min(factor, 64)), limit)
             continue
         doubt = (
             next((disagreement(timing) for timing in timings if not plausible(timing)), None)
@@ -67,9 +67,10 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
         )
         if not doubt:
             return iterations
-        if attempt and min(timing.host_s for timing in long) < LONGEST_S / 2:
+        if (doubts := doubts + 1) == ATTEMPTS:
+            raise Invalid(doubt)
+        if doubts > 1 and min(timing.host_s for timing in long) < LONGEST_S / 2:
             iterations = min(2 * many, limit)
-    raise Invalid(doubt)
 
 
 def _growth_doubt(
