@@ -26,7 +26,8 @@ def print_answer(rows: Sequence[Row], heading: Sequence[str], output_format: str
     for title, stretch in itertools.groupby(shown, lambda row: _title(row, heading)):
         section = [_compact(row, heading) for row in stretch]
         print_text(title, bold=True)
-        print_rows(section, output_format, _filled(section))
+        if (filled := _filled(section)) != ["unit"]:
+            print_rows(section, output_format, filled)
         click.echo()
 
 

@@ -28,6 +28,7 @@ _TOPICS = {
     "firmware": ("cpu.microcode", "gpu.vbios"),
     "OS": ("os*", "cpu.scaling_driver"),
     "tool": ("source", "tool_version", "package.*", "python.*"),
+    "BLAS": ("blas.*",),
     "limits": ("limits.*",),
     "environment variables": ("env.*",),
     "memory": ("memory.*",),

@@ -35,6 +35,9 @@ class NamedQuery:
     sql: str
     """Over the view `results`, with `$name` for each parameter."""
 
+    def with_defaults(self) -> str:
+        return re.sub(r"\$(\w+)", lambda name: str(self.parameters[name[1]].default), self.sql)
+
 
 @functools.cache
 def named_queries() -> Mapping[str, NamedQuery]:

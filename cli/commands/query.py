@@ -61,7 +61,7 @@ def command(
         ]
         print_rows(listed, output_format)
     elif show_sql:
-        click.echo(named.named_query(name).sql, nl=False)
+        click.echo(named.named_query(name).with_defaults(), nl=False)
     else:
         chosen = named.named_query(name)
         asked = open_archive(archive_path), name, selector, settings

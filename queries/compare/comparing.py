@@ -163,9 +163,10 @@ def _require_common_ground(a: str, b: str, cases: Sequence[Match]) -> None:
     """A case that broke or was mended is on both sides, and is a finding rather than an error."""
     if any(case.a and case.b and case.gap != "revised" for case in cases):
         return
+    ours, theirs = [c.a for c in cases if c.a], [c.b for c in cases if c.b]
     hint = ""
     if revised := next((Case(*case) for case in cases if case.gap == "revised"), None):
         hint = f" {revised.benchmark} is at {revised.reason}; --across-revisions compares them."
-    elif {c.a.benchmark for c in cases if c.a} & {c.b.benchmark for c in cases if c.b}:
-        hint = " Their params or variants differ; --variants best ignores the variants."
+    elif any(not found.gap for found in match(ours, theirs, best=True, across_revisions=False)):
+        hint = " Their variants differ; --variants best compares each side's best."
     raise BenchiveError(f"{a!r} and {b!r} have no case in common.{hint}")

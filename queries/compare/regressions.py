@@ -71,17 +71,24 @@ def read_known_failures(path: Path) -> list[Pattern]:
 
 
 def _objection(case: Case) -> str | None:
-    if case.gap:
-        return _LOSSES.get(case.gap)
+    a, b = case.a, case.b
+    if case.gap or not (a and b):
+        return _LOSSES.get(case.gap or "")
     if case.verdict == "slower":
         return "is slower"
-    if case.a and case.b and case.b.failures and not case.a.failures:
+    if b.failures and not a.failures:
         return "now fails in some runs"
-    worse = case.ratio and case.ratio < 1 / (1 + (case.min_effect or 0))
-    if worse and min(_replicates(side) for side in (case.a, case.b) if side) < MIN_ROUNDS:
+    if not case.ratio or case.ratio >= 1 / (1 + (case.min_effect or 0)):
+        return None
+    before, after = _replicates(a), _replicates(b)
+    if min(len(before), len(after)) < MIN_ROUNDS:
         return "looks slower, on too few rounds to clear it"
+    # Erratic timing widens an interval without limit, and must not excuse a collapse.
+    if case.ratio < 0.5 and (max(after) < min(before) or max(before) < min(after)):
+        return "is erratic, and worse in every round"
     return None
 
 
-def _replicates(reading: Reading) -> int:
-    return max(len(reading.logs), sum(map(len, reading.rounds.values())))
+def _replicates(reading: Reading) -> list[float]:
+    rounds = [value for medians in reading.rounds.values() for value in medians.values()]
+    return rounds or list(reading.logs.values())

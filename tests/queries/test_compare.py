@@ -105,7 +105,7 @@ def test_unlike_devices_compare_by_their_best_variants(fill):
         1.5,
         {"width": "4"},
     )
-    with pytest.raises(BenchiveError, match="no case in common"):
+    with pytest.raises(BenchiveError, match=r"no case in common.*--variants best"):
         compare(fill(), "vendor=nvidia", "vendor=amd", variants="same")
 
 
@@ -214,6 +214,10 @@ class TestGate:
             ([fma(revision=2)], "has another revision"),
             ([fma(5e10, samples=())], "looks slower"),
             ([fma(5e10, rounds=2, spread=0.2)], "looks slower"),
+            (
+                [fma(samples=tuple(Sample(n, 1e10 / 99 ** (n // 5 * 4)) for n in range(6)))],
+                "is erratic",
+            ),
         ],
     )
     def test_it_fails(self, gated, after, said):

@@ -104,6 +104,11 @@ def test_bad_input_is_named(archive, args, said):
     assert (outcome.status, said in outcome.stderr) == (2, True)
 
 
+def test_a_printed_query_runs_as_it_is(archive):
+    text = benchive("query", "outliers", "--sql").stdout
+    assert [row[0] for row in archive.sql(text).fetchall()] == ["n5"]
+
+
 def test_with_no_name_the_queries_are_listed():
     assert {row["name"] for row in benchive("query", "--format", "json").rows} == set(ANSWERS)
 
