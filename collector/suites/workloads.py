@@ -23,7 +23,7 @@ BODIES, TILE, SOFTENING = 1 << 18, 32, 2**-6
 """In one iteration each body is attracted by the next `TILE` bodies."""
 
 PIXELS, BOUNCES, TEXTURE_TILES = 1 << 18, 4, 8192
-PATHS, PATH_SEED = 251, 1
+PATHS, PATH_SEED = 251, 16
 """Pixels repeat this many paths. The seed keeps each of them clear of every sphere's outline."""
 
 # Centre and radius. The first is the room, whose radius is negative as it is seen from inside.
