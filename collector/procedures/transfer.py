@@ -4,7 +4,7 @@ An upload goes from the buffer `sent` to `received`, and a download from `held` 
 """
 
 import dataclasses
-import math
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,8 +52,7 @@ class Overlap(Scripted):
     The upload's buffers and check come last, after the kernel's own.
     """
 
-    steps = 0
-    _together_s = math.inf
+    _seen: tuple[tuple[float, ...], ...] = ()
 
     def _parts(self, steps: int) -> tuple[Calls, Calls, Calls]:
         queues = self.device.queues(self.recipe.settings["queues"])
@@ -70,32 +69,29 @@ class Overlap(Scripted):
         self.device.launched(self.program)
 
     def script(self) -> Script:
-        kernel, upload, wait = self._parts(self.steps)
+        kernel, upload, wait = self._parts(self._steps)
         return Script(kernel + upload + wait)
 
-    def series(self, iterations: Sequence[int]) -> list[Timing]:
-        if not self.steps:
-            self._size_kernel()
-        timings = super().series(iterations)
-        for timing, count in zip(timings, iterations, strict=True):
-            self._together_s = min(self._together_s, timing.seconds / count)
-        apart = self.metrics["copy_s"], self.metrics["kernel_s"]
-        self.metrics["overlap"] = (sum(apart) - self._together_s) / min(apart)
-        return timings
+    def _apart(self, steps: int) -> list[float]:
+        """The seconds that the kernel takes alone, and then those of the upload."""
+        *parts, wait = self._parts(steps)
+        return [min(script.run() for _ in range(2)) for script in (Script(p + wait) for p in parts)]
 
-    def _size_kernel(self) -> None:
-        def alone(calls: Calls) -> float:
-            script = Script(calls)
-            return min(script.run() for _ in range(3))
-
-        _, upload, wait = self._parts(1)
-        copy_s = alone(upload + wait)
+    @functools.cached_property
+    def _steps(self) -> int:
+        copy_s = self._apart(1)[1]
         recipe = dataclasses.replace(self.recipe, buffers=self.recipe.buffers[:-2], sample_s=copy_s)
         steps = proof.calibrate(Loop(self.device, recipe))
-        for _ in range(2):
-            steps = max(round(steps * copy_s / alone(self._parts(steps)[0] + wait)), 1)
-        self.steps = steps
-        self.metrics |= {"copy_s": copy_s, "kernel_s": alone(self._parts(steps)[0] + wait)}
+        kernel_s, copy_s = self._apart(steps)
+        return max(round(steps * copy_s / kernel_s), 1)
+
+    def series(self, iterations: Sequence[int]) -> list[Timing]:
+        timings, apart = super().series(iterations), self._apart(self._steps)
+        together_s = min(t.seconds / count for t, count in zip(timings, iterations, strict=True))
+        self._seen += ((*apart, (sum(apart) - together_s) / min(apart)),)
+        medians = np.median(self._seen, 0).tolist()
+        self.metrics.update(zip(("kernel_s", "copy_s", "overlap"), medians, strict=True))
+        return timings
 
 
 PROCEDURES = {"transfer.copy@1": Copy, "transfer.overlap@1": Overlap}
