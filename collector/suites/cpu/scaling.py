@@ -17,7 +17,6 @@ from benchive.collector.suites import (
 from benchive.collector.suites.cpu import chains
 from benchive.collector.suites.cpu.isa import find_isa, widest
 from benchive.collector.suites.cpu.placement import MIB, pinned
-from benchive.collector.suites.cpu.stream_kernels import Shape
 from benchive.collector.suites.cpu.stream_recipes import Stream
 from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR
 
@@ -48,7 +47,7 @@ def _scaling(strong: bool, target: Target, kernel: str, threads: int, isa: str) 
     if kernel == "fma":
         recipe = _fma(chains.recipe("fma", "f64", find_isa(target, isa), cpus), strong)
     else:
-        stream = Stream(target, cpus, kernel, isa, Shape())
+        stream = Stream(target, cpus, kernel, isa)
         recipe = stream.resident(TRIAD_BYTES // len(cpus)) if strong else stream.walking()
         recipe = replace(recipe, work=recipe.work / 12)  # 2 operations for 24 bytes
     return replace(

@@ -14,8 +14,8 @@ from benchive.collector.suites.cpu.placement import (
     groups,
     pinned,
 )
-from benchive.collector.suites.cpu.stream_kernels import ARRAYS, Shape
-from benchive.collector.suites.cpu.stream_recipes import PIECE, Stream
+from benchive.collector.suites.cpu.stream_kernels import Shape
+from benchive.collector.suites.cpu.stream_recipes import ARRAYS, LARGEST_RESIDENT, Stream
 from benchive.collector.suites.declare import Tier
 
 _HEADLINE = ("read", "copy", "triad")
@@ -47,6 +47,10 @@ def _points(kernel: str, target: Target) -> list[Point]:
 
     listed = at("default", LEVELS[:3])
     listed += at("quick" if kernel in _HEADLINE else "default", "dram", stores)
+    if kernel == "read":
+        listed += at("default", LEVELS[1:3], streams=2)
+    if kernel in (*_HEADLINE, "write"):
+        listed += at("default", "dram", prefetch=2048)
     if kernel in ("read", "triad"):
         listed += at("default", LEVELS, cores=groups(target, "kind"))
         # Each node needs arrays of its own.
@@ -97,5 +101,5 @@ def _sweep_points(target: Target) -> list[Point]:
 @benchmark("memory.sweep", CPU, _sweep_points, variant=["isa"])
 def sweep(target: Target, bytes: int, threads: int | str, isa: str) -> Recipe:
     cpus = pinned(target, threads)
-    stream, each = Stream(target, cpus, "read", isa, Shape()), bytes // len(cpus)
-    return stream.resident(each) if each <= 4 * PIECE else stream.walking(bytes)
+    stream, each = Stream(target, cpus, "read", isa), bytes // len(cpus)
+    return stream.resident(each) if each <= LARGEST_RESIDENT else stream.walking(bytes)

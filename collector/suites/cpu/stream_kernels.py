@@ -6,14 +6,9 @@ from dataclasses import dataclass
 from benchive.collector.suites import Source
 from benchive.collector.suites.cpu.ir import Writer
 from benchive.collector.suites.cpu.isa import Isa
-from benchive.collector.suites.references import STREAM_ARRAYS, STREAM_SCALAR
-
-ARRAYS = {**STREAM_ARRAYS, "write": "a"}
+from benchive.collector.suites.references import STREAM_SCALAR
 
 LINE, UNROLL = 64, 8
-
-GRANULE = LINE * UNROLL
-"""A kernel takes a multiple of this many bytes of each array."""
 
 COMPILED_ADD = Source(
     "numba",
@@ -34,14 +29,14 @@ class Shape:
     prefetch: int = 0
     """How many bytes ahead lines are asked for."""
 
+    @property
+    def granule(self) -> int:
+        """The kernel takes a multiple of this many bytes of each array."""
+        return LINE * UNROLL * self.streams
 
-def _result(ir: Writer, kernel: str, scalar: str, loaded: list[str], total: str) -> str:
+
+def _stored(ir: Writer, kernel: str, scalar: str, loaded: list[str]) -> str:
     match kernel:
-        case "read":
-            # AVX-512 does both in one instruction, so arithmetic never holds the loads up.
-            return ir.apply("xor", total, ir.apply("xor", *loaded))
-        case "dot":
-            return ir.multiply_add(loaded[0], loaded[1], total)
         case "write":
             return scalar
         case "copy":
@@ -53,55 +48,59 @@ def _result(ir: Writer, kernel: str, scalar: str, loaded: list[str], total: str)
     return ir.multiply_add(loaded[1], scalar, loaded[0])
 
 
+def _accumulate(ir: Writer, kernel: str, totals: list[str], loaded: list[str]) -> None:
+    for pair in range(len(loaded) // 2):
+        x, y, total = loaded[2 * pair], loaded[2 * pair + 1], totals[pair % UNROLL]
+        if kernel == "dot":
+            totals[pair % UNROLL] = ir.multiply_add(x, y, total)
+        else:  # AVX-512 does both in one instruction, so arithmetic never holds the loads up.
+            totals[pair % UNROLL] = ir.apply("xor", total, ir.apply("xor", x, y))
+
+
 def _reduce(ir: Writer, kernel: str, totals: list[str]) -> None:
     """Fold every lane of the totals into the first element of `sums`."""
     operation = "xor" if kernel == "read" else "fadd"
     total = functools.reduce(functools.partial(ir.apply, operation), totals)
     result = ir.value(f"load {ir.scalar}, ptr %sums")
     for lane in range(ir.lanes):
-        part = (
-            ir.value(f"extractelement {ir.vector} {total}, i32 {lane}") if ir.lanes > 1 else total
-        )
+        extract = f"extractelement {ir.vector} {total}, i32 {lane}"
+        part = ir.value(extract) if ir.isa.bytes else total
         result = ir.value(f"{operation} {ir.scalar} {result}, {part}")
     ir.do(f"store {ir.scalar} {result}, ptr %sums")
 
 
+def _prefetch(ir: Writer, pointer: str, distance: int) -> None:
+    """Ask for the lines of a later turn of the loop: for reading, into the second level."""
+    for line in range(0, UNROLL * ir.isa.bytes, LINE):
+        ahead = ir.value(f"getelementptr i8, ptr {pointer}, i64 {distance + line}")
+        ir.do(ir.call("void", "prefetch.p0", f"ptr {ahead}", "i32 0", "i32 2", "i32 1"))
+
+
 @functools.cache
-def source(kernel: str, dtype: str, isa: Isa, shape: Shape) -> Source:
+def source(kernel: str, names: str, dtype: str, isa: Isa, shape: Shape) -> Source:
     """`run(arrays..., [sums], count, iterations)` makes that many passes over `count` elements."""
-    names, reduces = ARRAYS[kernel], "a" not in ARRAYS[kernel]
+    reduces, nontemporal = "a" not in names, shape.store == "nontemporal"
     pointers = [*names, *["sums"] * reduces]
     ir = Writer(isa, "u64" if kernel == "read" else dtype, pointers, ["count", "iterations"])
-    scalar, nontemporal = "" if reduces else ir.splat(STREAM_SCALAR), shape.store == "nontemporal"
-    # Each stream takes whole lines, or non-temporal stores would leave them half written.
-    line = LINE // isa.bytes if isa.bytes else UNROLL
-    vectors, part = (
-        max(UNROLL // shape.streams, line),
-        ir.value(f"udiv i64 %count, {shape.streams}"),
-    )
+    scalar = "" if reduces else ir.splat(STREAM_SCALAR)
+    part = ir.value(f"udiv i64 %count, {shape.streams}")
     offsets = [ir.value(f"mul i64 {part}, {stream}") for stream in range(shape.streams)]
     starts = [{name: ir.element(f"%{name}", offset) for name in names} for offset in offsets]
     with ir.loop("%iterations", carried=["zeroinitializer"] * UNROLL * reduces) as passes:
-        with ir.loop(part, vectors * ir.lanes, passes.carried) as loop:
-            for stream, start in enumerate(starts):
+        with ir.loop(part, UNROLL * ir.lanes, passes.carried) as loop:
+            read = []
+            for start in starts:
                 at = {name: ir.element(pointer, loop.index) for name, pointer in start.items()}
-                for k in range(vectors):
-                    for name in names if shape.prefetch and k % line == 0 else ():
-                        if name != "a" or not nontemporal:
-                            _prefetch(ir, ir.element(at[name], k * ir.lanes), shape.prefetch)
+                for name in names[nontemporal:] if shape.prefetch else ():
+                    _prefetch(ir, at[name], shape.prefetch)
+                for k in range(UNROLL):
                     loaded = [ir.load(at[name], k) for name in names if name != "a"]
                     if reduces:
-                        n = (stream * vectors + k) % UNROLL
-                        loop.carried[n] = _result(ir, kernel, scalar, loaded, loop.carried[n])
+                        read += loaded
                     else:
-                        ir.store(_result(ir, kernel, scalar, loaded, ""), at["a"], k, nontemporal)
+                        ir.store(_stored(ir, kernel, scalar, loaded), at["a"], k, nontemporal)
+            _accumulate(ir, kernel, loop.carried, read)
         passes.carried = loop.carried
     if reduces:
         _reduce(ir, kernel, passes.carried)
     return ir.source()
-
-
-def _prefetch(ir: Writer, address: str, distance: int) -> None:
-    ahead = ir.value(f"getelementptr i8, ptr {address}, i64 {distance}")
-    # For reading, into the second level, as data.
-    ir.do(ir.call("void", "prefetch.p0", f"ptr {ahead}", "i32 0", "i32 2", "i32 1"))

@@ -1,7 +1,8 @@
 """Lays a STREAM kernel's arrays out for some threads, and works out what it must leave in them."""
 
+import functools
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -22,11 +23,16 @@ from benchive.collector.suites import (
 from benchive.collector.suites.cpu import stream_kernels
 from benchive.collector.suites.cpu.isa import find_isa
 from benchive.collector.suites.cpu.placement import KIB, MIB, cached_bytes, dram_set
-from benchive.collector.suites.cpu.stream_kernels import ARRAYS, GRANULE, Shape
+from benchive.collector.suites.cpu.stream_kernels import Shape
 from benchive.schema.plans import Check
+
+ARRAYS = {**references.STREAM_ARRAYS, "write": "a"}
 
 PIECE = 2 * MIB
 """Of each array, for a thread in one step of a walk: a huge page, which lies on one NUMA node."""
+
+LARGEST_RESIDENT = 8 * MIB
+"""A pass over more is too long for a sample, so a sweep walks instead."""
 
 GAP = 8 * KIB
 """Between small pieces, so that a core's prefetcher takes no line that its neighbour writes."""
@@ -40,99 +46,108 @@ def dram_array(target: Target, cpus: tuple[int, ...], name: str, dtype: str = "f
     return references.stream_array(name, dtype, count, piece=PIECE // itemsize)
 
 
+@dataclass(frozen=True)
 class Stream:
-    def __init__(
-        self,
-        target: Target,
-        cpus: tuple[int, ...],
-        kernel: str,
-        isa: str,
-        shape: Shape,
-        dtype: str = "f64",
-    ) -> None:
-        self.target, self.cpus, self.kernel, self.dtype = target, cpus, kernel, dtype
-        self.names, self.itemsize = ARRAYS[kernel], STORAGE[dtype].itemsize
-        self.source, self.requires = stream_kernels.COMPILED_ADD, tuple[str, ...]()
-        if isa != "numba":
-            self.source = stream_kernels.source(kernel, dtype, find_isa(target, isa), shape)
-            self.requires = find_isa(target, isa).features
+    target: Target
+    cpus: tuple[int, ...]
+    kernel: str
+    isa: str
+    shape: Shape = Shape()  # noqa: RUF009 (frozen)
+    dtype: str = "f64"
+
+    @property
+    def itemsize(self) -> int:
+        return STORAGE[self.dtype].itemsize
 
     def _elements(self, size: int) -> int:
-        """Of each array, for a thread that has `size` bytes of them all."""
-        if not (granules := size // len(self.names) // GRANULE):
-            raise Unsupported(f"a thread needs at least {len(self.names) * GRANULE} bytes")
-        return granules * GRANULE // self.itemsize
+        """The most that the kernel can take of an array of `size` bytes."""
+        if size < self.shape.granule:
+            raise Unsupported(f"a thread needs at least {self.shape.granule} bytes of each array")
+        return (size - size % self.shape.granule) // self.itemsize
 
     def resident(self, size: int) -> Recipe:
         """Each thread makes pass after pass over `size` bytes of its own."""
-        used = self._elements(size)
-        gap = GAP // self.itemsize * (len(self.cpus) > 1 and "a" in self.names and used < PERIOD)
-        piece, count = used + gap, (used + gap) * len(self.cpus)
-        if "a" not in self.names:
-            count = max(count, 2 * PIECE // self.itemsize)  # Many sizes then share their arrays.
+        names = "b" if self.kernel == "read" else ARRAYS[self.kernel]
+        used, threads = self._elements(size // len(names)), len(self.cpus)
+        gap = GAP // self.itemsize * (threads > 1 and "a" in names and used < PERIOD)
+        piece, count = used + gap, (used + gap) * threads
+        if self.kernel == "read":
+            count = max(count, LARGEST_RESIDENT // self.itemsize)  # Many sizes share this array.
         arrays = {n: references.stream_array(n, self.dtype, count, piece=piece) for n in "abc"}
         if gap:
             arrays = {name: replace(array, period=piece) for name, array in arrays.items()}
             arrays["a"] = replace(arrays["a"], fill="constant@1")
-        recipe = self._recipe("threads.loop@1", arrays, used, passes=3)
+        recipe = self._recipe("threads.loop@1", names, arrays, used, passes=3)
         return replace(recipe, bytes=int(recipe.work), warm_iterations=4)
 
     def walking(self, size: int | None = None) -> Recipe:
         """The threads walk through `size` bytes together, or by default through DRAM."""
+        names, threads = ARRAYS[self.kernel], len(self.cpus)
         arrays = {name: dram_array(self.target, self.cpus, name, self.dtype) for name in "abc"}
         used, settings = arrays["b"].piece, {}
-        total = self.itemsize * sum(arrays[name].count for name in self.names)
+        total = self.itemsize * sum(arrays[name].count for name in names)
         if size:
-            steps = math.ceil(size / (PIECE * len(self.names) * len(self.cpus)))
-            used = self._elements(size // (steps * len(self.cpus)))
-            count = steps * used * len(self.cpus)
-            total, settings = count * self.itemsize * len(self.names), {"steps": steps}
-            # Pieces of another size would put the shared arrays' pages on the wrong nodes.
+            steps = math.ceil(size / (PIECE * len(names) * threads))
+            used = self._elements(size // (steps * len(names) * threads))
+            count = steps * used * threads
+            total, settings = count * self.itemsize * len(names), {"steps": steps}
+            # Several threads' pieces of another size would put shared pages on the wrong nodes.
             arrays = {
-                name: replace(a, piece=used, count=max(count, a.count * (len(self.cpus) == 1)))
-                for name, a in arrays.items()
+                name: replace(array, piece=used, count=max(count, array.count * (threads == 1)))
+                for name, array in arrays.items()
             }
-        recipe = self._recipe("threads.walk@1", arrays, used, passes=1)
+        recipe = self._recipe("threads.walk@1", names, arrays, used, passes=1)
         # Until the caches have turned over, stores are not yet paying for their write-backs.
-        warm = min(2 * total, cached_bytes(self.target, self.cpus)) / recipe.work
+        warm = min(3 * total, cached_bytes(self.target, self.cpus)) / recipe.work
         return replace(
             recipe, settings=settings, bytes=total, warm_iterations=math.ceil(warm), sample_s=0.004
         )
 
-    def _recipe(self, procedure: str, arrays: dict[str, Buffer], used: int, passes: int) -> Recipe:
-        buffers, (a, b, c) = [arrays[name] for name in self.names], arrays.values()
-        if "a" in self.names:
-            output, tolerance = np.array([references.STREAM_SCALAR]), 0.0
-            if self.kernel != "write":
-                output, tolerance = references.stream_output(self.kernel, b, c)
-            if used < a.piece:
-                output = np.pad(np.resize(output, used), (0, a.piece - used))
-            check = expect(a, output, tolerance, count=a.piece * len(self.cpus))
+    def _recipe(
+        self, procedure: str, names: str, arrays: dict[str, Buffer], used: int, passes: int
+    ) -> Recipe:
+        buffers = [arrays[name] for name in names]
+        if "a" in names:
+            check = self._output(*arrays.values(), used=used)
         else:
-            sums, check = self._sums(b, c, passes)
+            sums, check = self._sums(buffers, passes)
             buffers.append(sums)
+        source, requires = stream_kernels.COMPILED_ADD, tuple[str, ...]()
+        if self.isa != "numba":
+            isa = find_isa(self.target, self.isa)
+            source = stream_kernels.source(self.kernel, names, self.dtype, isa, self.shape)
+            requires = isa.features
         return Recipe(
             procedure=procedure,
-            source=self.source,
+            source=source,
             buffers=tuple(buffers),
             scalars=(Scalar("i64", used),),
             launch=Launch(cpus=self.cpus),
-            requires=self.requires,
-            work=self.itemsize * used * len(self.names) * len(self.cpus),
+            requires=requires,
+            work=self.itemsize * used * len(names) * len(self.cpus),
             checks=(check,),
             check_iterations=passes,
         )
 
-    def _sums(self, b: Buffer, c: Buffer, passes: int) -> tuple[Buffer, Check]:
+    def _output(self, a: Buffer, b: Buffer, c: Buffer, used: int) -> Check:
+        output, tolerance = np.array([references.STREAM_SCALAR]), 0.0
+        if self.kernel != "write":
+            output, tolerance = references.stream_output(self.kernel, b, c)
+        if used < a.piece:
+            output = np.pad(np.resize(output, used), (0, a.piece - used))
+        return expect(a, output, tolerance, count=a.piece * len(self.cpus))
+
+    def _sums(self, inputs: list[Buffer], passes: int) -> tuple[Buffer, Check]:
         """Each thread's total over its first piece. An odd number of passes leaves one XOR."""
-        periods, rest = np.divmod(b.piece * np.arange(len(self.cpus) + 1), len(pattern(b)))
+        edges = inputs[0].piece * np.arange(len(self.cpus) + 1)
+        periods, rest = np.divmod(edges, len(pattern(inputs[0])))
         if self.kernel == "read":
-            words = pattern(b).view("u8") ^ pattern(c).view("u8")
+            words = functools.reduce(np.bitwise_xor, (pattern(x).view("u8") for x in inputs))
             running = np.bitwise_xor.accumulate(np.pad(words, (1, 0)))
-            edges = running[rest] ^ running[-1] * (periods % 2).astype("u8")
-            dtype, totals, tolerance = "u64", edges[1:] ^ edges[:-1], 0.0
+            so_far = running[rest] ^ running[-1] * (periods % 2).astype("u8")
+            dtype, totals, tolerance = "u64", so_far[1:] ^ so_far[:-1], 0.0
         else:
-            running = np.pad(numbers(b) * numbers(c), (1, 0)).cumsum()
+            running = np.pad(numbers(inputs[0]) * numbers(inputs[1]), (1, 0)).cumsum()
             totals = passes * np.diff(running[rest] + running[-1] * periods)
             dtype, tolerance = self.dtype, 1e-10
         sums = Buffer("sums", dtype, 32 * len(self.cpus), "constant@1", piece=32)
