@@ -4,6 +4,7 @@ Nothing in it is believed without its checksum, and failing to write to it is ne
 """
 
 import contextlib
+import functools
 import json
 import os
 import zlib
@@ -13,7 +14,7 @@ from typing import Any
 import platformdirs
 
 from benchive.archive import views
-from benchive.archive.store import Folder, StoreError
+from benchive.archive.store import Folder, Stamp, StoreError
 from benchive.schema.identity import digest
 
 _REVISION = 1
@@ -50,10 +51,16 @@ class Cache(Folder):
 def checksum(path: Path) -> int | None:
     """A file's CRC-32, or None if it cannot be read. DuckDB verifies no Parquet checksum itself."""
     try:
-        with path.open("rb") as file:
-            crc = 0
-            while block := file.read(1 << 18):
-                crc = zlib.crc32(block, crc)
-            return crc
+        return _checksum(path, Stamp.of(path.stat()))
     except OSError:
         return None
+
+
+@functools.lru_cache(maxsize=4096)
+def _checksum(path: Path, stamp: Stamp) -> int:
+    """The stamp is here so that one process reads a file again only if it has changed."""
+    crc, block = 0, memoryview(bytearray(1 << 18))
+    with path.open("rb", buffering=0) as file:
+        while size := file.readinto(block):
+            crc = zlib.crc32(block[:size], crc)
+    return crc

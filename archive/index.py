@@ -108,6 +108,7 @@ def _choose(sound: Mapping[str, Entry], problems: list[Problem]) -> Index:
             rival = runs.get(run_id)
             if not rival or sound[name].fullness > sound[rival].fullness:
                 runs[run_id] = name
-    wanted = ((run_id, names.kernel_file(sound[n].kernel_file or "")) for run_id, n in runs.items())
-    kernels = {run_id: name for run_id, name in wanted if name in sound}
+    by_hash = {names.hash_in(name): name for name in sound if name.startswith("kernels/")}
+    wanted = ((run_id, sound[name].kernel_file) for run_id, name in runs.items())
+    kernels = {run_id: by_hash[file] for run_id, file in wanted if file and file in by_hash}
     return Index(runs, kernels, retractions, problems)
