@@ -11,7 +11,7 @@ from benchive.queries.compare.readings import Reading
 from benchive.queries.compare.setups import Setup
 from benchive.queries.compare.statistics import Verdict
 from benchive.queries.members import grouped
-from benchive.queries.patterns import Pattern
+from benchive.queries.patterns import Pattern, case_name
 
 Gap = Literal["broken", "unsupported", "missing", "revised", "fixed", "new"]
 """Why a case has no ratio. The first four had a value in A, and the last two have one in B only."""
@@ -82,13 +82,11 @@ class Case:
 
     @property
     def name(self) -> str:
-        """Such as `compute.fma dtype=f32 width=16`."""
-        before = self.a.variant if self.a else self.variant
-        settings = [f"{key}={value}" for key, value in self.params.items()]
-        for key in sorted({*before, *self.variant}):
-            values = dict.fromkeys(side.get(key, "-") for side in (before, self.variant))
-            settings.append(f"{key}={'→'.join(values)}")
-        return " ".join([self.benchmark, *settings])
+        """Such as `compute.fma dtype=f32 width=16`; with two variants, `... width=1 → width=4`."""
+        if self.a and self.b and self.a.variant != self.b.variant:
+            after = " ".join(map("=".join, self.b.variant.items()))
+            return f"{case_name(self.a)} → {after or 'its only variant'}"
+        return case_name(self.reading)
 
     @property
     def pattern(self) -> Pattern:
