@@ -25,12 +25,13 @@ def the_one(cases: Sequence[Archived], devices: Sequence[str] = ()) -> Archived:
     found = [c for c in cases if not devices or any(is_named(c.device, d) for d in devices)]
     if len(found) != 1:
         listed = "".join(
-            f"\n  {case.plan.label} on {case.device.model} (--device {case.device.device_id})"
-            for case in (found or cases)[:12]
+            f"\n  {plan.label} on {device.model} ({device.driver_name}):\n    device_id="
+            f"{device.device_id},case_id={result.case_id},variant_id={result.variant_id}"
+            for device, result, plan in (found or cases)[:8]
         )
         raise BenchiveError(
             f"{len(found)} cases match, and one is needed. Choose it with --only, --param, "
-            f"--backend and --device, from such as these:{listed}"
+            f"--backend and --device, or add its ids to RUN after a comma:{listed}"
         )
     return found[0]
 

@@ -73,9 +73,9 @@ class Replay:
         """As the original's, but for its tags, which may say such things as `role=baseline`."""
         run = self.original
         mode = run.mode if run.mode in ("quick", "full") else "default"
-        rounds = run.rounds if run.complete and run.mode == mode else None
+        rounds = max(run.rounds or 0, MIN_ROUNDS) if run.mode == mode else MIN_ROUNDS
         name = run.machine_name if run.machine_id == self.machine.host.machine_id else None
-        return Settings(mode=mode, rounds=max(rounds or MIN_ROUNDS, 1), name=name)
+        return Settings(mode=mode, rounds=rounds, name=name)
 
     def execute(
         self,

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 @click.option("--trust", is_flag=True, help="Run code from elsewhere, this once.")
 @click.option("--dry-run", is_flag=True, help="Only show what differs, and what cannot run here.")
 @click.option("--quick", is_flag=True, help="Do not spread the rounds out; flagged provisional.")
-@click.option("--rounds", type=click.IntRange(1), help="[default: as many as the original's]")
+@click.option("--rounds", type=click.IntRange(1), help="[default: the original's, at least 6]")
 @measuring.device_options
 @measuring.case_options
 @measuring.run_options

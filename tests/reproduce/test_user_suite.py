@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import pytest
+from factories import benchive
+
+from benchive.collector.selection import Filter, select
+from benchive.collector.target import Target
+from benchive.collector.user_suite import load_suites
+from benchive.schema.errors import BenchiveError
+
+EXAMPLE = (Path(__file__).parents[2] / "examples" / "axpy.py").read_text("utf-8")
+SIZES = {"features": frozenset(), "units": 1, "memory": 1 << 30, "cache_bytes": 1, "cpus": (0,)}
+TARGETS = [
+    Target(backend=backend, kind="cpu", vendor=None, architecture="", **SIZES)
+    for backend in ("cpu", "opencl")
+]
+
+
+def plans(path, text):
+    path.write_bytes(text.encode())
+    return [
+        plan for each in select(load_suites([path]), TARGETS, "default", Filter()) for plan in each
+    ]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "blamed", "cause"),
+    [
+        ("FACTOR = 0.75", "FACTOR = = 1", "FACTOR = =", "SyntaxError"),
+        ("FACTOR = 0.75", "import no_such_thing", "no_such", "ModuleNotFoundError"),
+        ("FACTOR = 0.75", "raise SystemExit(0)", "raise", "SystemExit"),
+        ("work=12 * n", "work=12 * m", "12 * m", "NameError"),
+        ('"y", "f32"', '"y", "float"', "checks=", "'float'"),
+        (', unit="B/s"', "", "@benchmark", "needs a unit"),
+        ('unit="B/s"', 'unit="GB/s"', "@benchmark", "not one of FLOP/s"),
+        ("[*CPU, *GPU]", '["cdua"]', "@benchmark", "Did you mean cuda"),
+        ('grid("quick", n=2**20)', "[{'n': 1}]", "@benchmark", "grid()"),
+        ("n: int", "size: int", "@benchmark", "'n'"),
+        ("    return Recipe(", "    Recipe(", "@benchmark", "must return a Recipe"),
+        ("(-(-n // 64),)", "(n / 64,)", "@benchmark", "launch.groups[0]"),
+        ("KERNEL void", '#include "mine.py"\nKERNEL void', "@benchmark", "would not be archived"),
+        ("_OPENCL)", "_OPENCL, ('-I/home/ann',))", "@benchmark", "cannot be kept"),
+    ],
+)
+def test_a_mistake_is_named_by_file_and_line(tmp_path, old, new, blamed, cause):
+    text = EXAMPLE.replace(old, new)
+    line = next(n for n, code in enumerate(text.splitlines(), 1) if blamed in code)
+    with pytest.raises(BenchiveError) as caught:
+        plans(tmp_path / "mine.py", text)
+    assert f"mine.py, line {line}: " in str(caught.value) and cause in str(caught.value)
+
+
+def test_a_built_in_name_is_refused(tmp_path):
+    text = EXAMPLE.replace("example.axpy", "memory.triad").replace(', unit="B/s"', "")
+    with pytest.raises(BenchiveError, match="is a built-in benchmark"):
+        plans(tmp_path / "mine.py", text)
+
+
+def test_home_paths_leave_a_kernel_and_its_code_stays(tmp_path):
+    text = EXAMPLE.replace("KERNEL void", "/* from /home/ann/k.cl */\nKERNEL void")
+    text = text.replace("def run(out", "# see /Users/ann/notes\ndef run(out")
+    scrubbed = [plan.recipe.source.text for plan in plans(tmp_path / "a.py", text)]
+    bare = [s.replace("/* from ~/k.cl */\n", "").replace("# see ~/notes\n", "") for s in scrubbed]
+    assert bare == [plan.recipe.source.text for plan in plans(tmp_path / "b.py", EXAMPLE)]
+
+
+def test_a_file_saved_on_windows_gives_the_same_plans(tmp_path):
+    saved = "\ufeff" + EXAMPLE.replace("\n", "\r\n")
+    assert plans(tmp_path / "a b.py", saved) == plans(tmp_path / "b.py", EXAMPLE)
+
+
+def test_suites_lists_a_files_benchmarks(tmp_path):
+    (file := tmp_path / "mine.py").write_text(EXAMPLE, "utf-8")
+    rows = benchive("suites", "--suite", file, "--format=json").rows
+    assert [(row["benchmark"], row["unit"]) for row in rows] == [("example.axpy", "B/s")]
+    file.write_text("")
+    assert "declares no benchmark" in benchive("collect", "--suite", file).stderr
