@@ -18,7 +18,7 @@ from benchive.schema import products
 from benchive.schema.records import Fact, Kind
 
 # Queries of clGetDeviceInfo for which PyOpenCL has no name.
-_UUID_KHR, _PCI_BUS_INFO_KHR = 0x106A, 0x410F
+_UUID_KHR, _PCI_BUS_INFO_KHR, _SUB_GROUP_SIZES_INTEL = 0x106A, 0x410F, 0x4108
 
 
 def _query(device: Any, name: int, size: int) -> bytes | None:
@@ -64,7 +64,12 @@ def _kind(device: Any) -> Kind:
     return "gpu" if device.type & cl.device_type.GPU else "accelerator"
 
 
-def _wave(device: Any) -> int:
+def _wave(device: Any, kind: Kind) -> int:
+    # Intel's drivers prefer work-groups of several waves, so that query comes last.
+    if kind == "cpu":
+        return int(device.native_vector_width_float)
+    if sizes := _query(device, _SUB_GROUP_SIZES_INTEL, 64):
+        return int(max(struct.unpack("8Q", sizes)))
     for query in ("warp_size_nv", "wavefront_width_amd", "preferred_work_group_size_multiple"):
         with contextlib.suppress(cl.Error, AttributeError):
             return int(getattr(device, query))
@@ -96,7 +101,7 @@ def describe(device: Any, siblings: int, driver_hash: str | None) -> Description
         cache_bytes=cache_bytes,
         peaks=nvidia.peaks(hardware, architecture, device.max_compute_units),
         max_group_size=device.max_work_group_size,
-        wave=_wave(device),
+        wave=_wave(device, kind),
         shared_bytes=device.local_mem_size,
         siblings=siblings,
     )

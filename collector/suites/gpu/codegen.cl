@@ -22,7 +22,7 @@ KERNEL void run(GLOBAL const V *RESTRICT start, GLOBAL V *RESTRICT out, T factor
             for (int k = 0; k < CHAINS; k++) x[k] = x[k] * a + b;
         }
     }
-    // Subtractions only, so that every add in the code belongs to the loop.
+    // Exact, and written as subtractions to stay out of the count of adds.
 #pragma unroll
     for (int k = 0; k < CHAINS; k++) moved = moved - (mine[k] - x[k]);
     out[global_id()] = moved;

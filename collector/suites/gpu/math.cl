@@ -34,8 +34,8 @@ INLINED T after(Word x, Word before, BITS zero) {
 // A step loads two inputs for each of CHAINS chains, and calls the function on them UNROLL times.
 // The control leaves out the calls on the first of the two. So the loop, the loads, the stores and
 // the links between calls are the same in both, and so is the last call, whose tail they can hide.
-INLINED void passes(GLOBAL const T *RESTRICT xs, GLOBAL const T *RESTRICT x2s,
-                    GLOBAL T *RESTRICT out, BITS zero, i32 rows, i32 iterations, bool control) {
+INLINED void passes(GLOBAL const T *xs, GLOBAL const T *x2s, GLOBAL T *out, BITS zero, i32 rows,
+                    i32 iterations, bool control) {
     Word y[STEP];
     EACH(j, STEP) y[j].bits = 0;
 #pragma unroll 1

@@ -72,7 +72,7 @@ DEFAULT: dict[str, list[dict[str, Any]]] = {
         {"unroll": 1, "mode": "throughput", **_DTYPES},
         {"accuracy": "fast", "range": ["2pi", "2pow30"]},
         {"accuracy": "fast", "mode": "throughput"},
-        {"lanes": 1},
+        {"lanes": AXES["lanes"]},
         {"inputs": [1, 128, 4096]},
     ],
     "atan2": [
@@ -93,7 +93,10 @@ def _timers(target: Target) -> list[str]:
 
 
 def _points(function: str, target: Target) -> list[Point]:
-    axes = {**AXES, "timer": _timers(target), "lanes": AXES["lanes"][:: 1 if target.wave else -1]}
+    axes = {**AXES, "timer": _timers(target)}
+    # A CPU's driver may well run a wave's lanes one after another.
+    if target.kind == "cpu" or not target.wave:
+        axes["lanes"] = [1, "wave"]
     if function not in OPENCL_ULP:
         axes = {key: axes[key] for key in ("mode", "lanes", "inputs", "unroll", "timer")}
     base = {key: values[0] for key, values in axes.items()}
