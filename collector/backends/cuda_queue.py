@@ -110,11 +110,12 @@ class CudaQueue(Queue):
         self.stream.synchronize()
         return _call("GraphLaunch", graph.graphExec, self.stream.ptr, keep=graph)
 
-    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[Calls, Spans]:
+    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[list[Calls], Spans]:
         events = [(cupy.cuda.Event(), cupy.cuda.Event()) for _ in launches]
-        calls: Calls = []
-        for (queue, launch), (start, end) in zip(launches, events, strict=True):
-            calls += queue._record(start) + launch + queue._record(end)
+        calls = [
+            queue._record(start) + launch + queue._record(end)
+            for (queue, launch), (start, end) in zip(launches, events, strict=True)
+        ]
 
         def seconds(event: Any) -> float:
             return float(cupy.cuda.get_elapsed_time(events[0][0], event)) / 1000

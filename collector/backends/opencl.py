@@ -17,7 +17,7 @@ import pyopencl as cl
 
 from benchive.collector import inputs
 from benchive.collector.backends import elf, opencl_info
-from benchive.collector.backends.base import Description, Device, Program, Sensors, unbuilt
+from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors, unbuilt
 from benchive.collector.backends.gpu import Gpu, introduce
 from benchive.collector.backends.opencl_queue import OpenClQueue
 from benchive.collector.backends.queues import Queue
@@ -178,8 +178,20 @@ class OpenCl(Gpu):
         handle = self._buffer(buffer, access | cl.mem_flags.ALLOC_HOST_PTR)
         if buffer.place == "mapped":
             return handle
+        return self._map(handle, buffer)
+
+    def _map(self, handle: Any, buffer: Buffer) -> Any:
         both, storage = cl.map_flags.READ | cl.map_flags.WRITE, inputs.STORAGE[buffer.dtype]
         return cl.enqueue_map_buffer(self.queue, handle, both, 0, (buffer.count,), storage)[0]
+
+    def fill(self, memory: Memory, count: int) -> None:
+        if memory.buffer.place != "mapped":
+            super().fill(memory, count)
+            return
+        # Through a map, so that the host's side of the buffer holds the contents too.
+        view = self._map(memory.handle, memory.buffer)
+        super().fill(Memory(memory.buffer, view), count)
+        view.base.release(self.queue).wait()
 
     def upload(self, handle: Any, array: inputs.Array) -> None:
         cl.enqueue_copy(self.queue, handle, array)

@@ -93,11 +93,11 @@ class OpenClQueue(Queue):
     def graph(self, calls: Calls) -> Calls:
         raise Unsupported("OpenCL has no graphs: its command buffers are a provisional extension")
 
-    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[Calls, Spans]:
+    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[list[Calls], Spans]:
         events, calls = [words(0) for _ in launches], []
         for (_, (*setting, launch)), event in zip(launches, events, strict=True):
             arguments = (*launch.arguments[:-1], event)
-            calls += [*setting, dataclasses.replace(launch, arguments=arguments)]
+            calls.append([*setting, dataclasses.replace(launch, arguments=arguments)])
 
         def spans() -> list[tuple[float, float]]:
             owned = [cl.Event.from_int_ptr(event[0], retain=False) for event in events]
@@ -113,7 +113,8 @@ class OpenClQueue(Queue):
         return mapping + self._enqueue("UnmapMemObject", buffer, view)
 
     def host_writes(self, mapped: Any, length: int) -> Calls:
-        return self._map_and_unmap(mapped, length, int(cl.map_flags.WRITE))
+        # With a plain WRITE, NVIDIA's driver first fetches the bytes that are to be replaced.
+        return self._map_and_unmap(mapped, length, int(cl.map_flags.WRITE_INVALIDATE_REGION))
 
     def host_reads(self, mapped: Any, length: int) -> Calls:
         return self._map_and_unmap(mapped, length, int(cl.map_flags.READ))

@@ -46,7 +46,7 @@ class Queue(ABC):
         """Record commands now, to be launched later as one."""
 
     @abstractmethod
-    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[Calls, Spans]:
+    def stamped(self, launches: Sequence[tuple[Any, Calls]]) -> tuple[list[Calls], Spans]:
         """Launches, each with its queue on this device, made to leave timestamps. Run them once."""
 
     def select(self) -> Calls:

@@ -1,5 +1,6 @@
 """How much a device runs at once."""
 
+import itertools
 import statistics
 from collections.abc import Sequence
 
@@ -37,8 +38,16 @@ class Dispatch(Scripted):
     def _span(self, queues: int, dispatches: int) -> float:
         """From the first launch's start to the last one's end, by the device's timer."""
         stamping = self.device.queues(queues, timestamps=True)
-        calls, spans = stamping[0].stamped(self._launches(stamping, dispatches))
-        host_s = Script(calls + wait_for_all(stamping)).run()
+        launches = self._launches(stamping, dispatches)
+        # A stamp costs more than a launch, so only each queue's first and last launch gets one.
+        outer = [
+            number for number in range(dispatches) if not queues <= number < dispatches - queues
+        ]
+        stamped, spans = stamping[0].stamped([launches[number] for number in outer])
+        batch = dict(enumerate(calls for _, calls in launches)) | dict(
+            zip(outer, stamped, strict=True)
+        )
+        host_s = Script([*itertools.chain(*batch.values()), *wait_for_all(stamping)]).run()
         starts, ends = zip(*spans(), strict=True)
         if not plausible(timing := Timing(max(ends) - min(starts), host_s)):
             raise Invalid(disagreement(timing))

@@ -1,15 +1,27 @@
 """What the driver's own calls cost."""
 
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
 from benchive.collector.backends.native import Script
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.scripted import Scripted
 
 
 class Batch(Scripted):
-    """The setting `launches` gives how many are queued, or recorded as a `graph`, for each wait."""
+    """The setting `launches` gives how many are queued, or recorded as a `graph`, for each wait.
 
-    def script(self) -> Script:
-        launches = self.launch() * self.recipe.settings["launches"]
+    The kernel counts only for the checks: its trip to memory is no part of a launch's cost.
+    """
+
+    def run_for_checks(self) -> None:
+        self.script(self.arguments()).run(self.recipe.check_iterations)
+
+    def script(self, arguments: Sequence[Any] = ()) -> Script:
+        launch = self.launch(arguments or [*self.handles("count"), np.uint32(0)])
+        launches = launch * self.recipe.settings["launches"]
         if self.recipe.settings.get("graph"):
             launches = self.queue.graph(launches)
         return Script(launches + self.queue.wait())

@@ -3,8 +3,9 @@
 #define DEPTH 8
 #define PER (TILE / SIDE)
 #define LOADS (TILE * DEPTH / (SIDE * SIDE))
-// A work-item's rows and columns come in runs of 4, which it reads from shared memory at once.
-#define PLACE(item, k) ((k) / 4 * 4 * SIDE + (item) * 4 + (k) % 4)
+// A work-item's rows and columns come in runs of 16 bytes, each one read of shared memory.
+#define RUN (16 / (u32)sizeof(T))
+#define PLACE(item, k) (((k) / RUN * SIDE + (item)) * RUN + (k) % RUN)
 #define EACH(k, count) _Pragma("unroll") for (u32 k = 0; k < (count); k++)
 
 KERNEL void run(GLOBAL const T *RESTRICT a, GLOBAL const T *RESTRICT b, GLOBAL T *RESTRICT c,
@@ -15,7 +16,7 @@ KERNEL void run(GLOBAL const T *RESTRICT a, GLOBAL const T *RESTRICT b, GLOBAL T
 #endif
                 u32 first_tile) {
     // The padding spreads the transposed stores over the banks.
-    SHARED T left[DEPTH][TILE + 4] __attribute__((aligned(16)));
+    SHARED T left[DEPTH][TILE + RUN] __attribute__((aligned(16)));
     SHARED T right[DEPTH][TILE] __attribute__((aligned(16)));
     const u32 tile = first_tile + (u32)group_id(), tiles = (n + TILE - 1) / TILE;
     const u32 top = tile / tiles * TILE, edge = tile % tiles * TILE;

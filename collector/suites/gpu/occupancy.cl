@@ -4,9 +4,9 @@ KERNEL void run(GLOBAL const u32 *next, GLOBAL u32 *out, u32 zero, i32 iteration
     SHARED u32 ballast[WORDS];
     u32 held[HELD], at = local_id() * zero;
 #pragma unroll
-    for (u32 k = 0; k < HELD; k++) held[k] = ((volatile GLOBAL const u32 *)next)[at + k];
+    for (u32 k = 0; k < HELD; k++) held[k] = next[at + k];
     ballast[zero + local_id()] = local_id();
-    sync_group();
+    sync_group();  // No compiler may put the loads above off until after this.
 #pragma unroll 1
     for (i32 i = 0; i < iterations; i++) {
 #pragma unroll

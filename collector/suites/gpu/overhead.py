@@ -35,6 +35,7 @@ def _ticks(target: Target, procedure: str, ticks: int = 1, **settings: Any) -> R
         procedure=procedure,
         source=kernel(target, "tick.cl"),
         buffers=(count,),
+        scalars=(Scalar("u32", 1),),
         settings=settings,
         work=ticks,
         checks=(expect(count, np.array(ticks)),),

@@ -1,9 +1,9 @@
-// As close to an empty kernel as one can be that proves it ran: nothing waits for the atomic.
+// Adds `step` to a counter, to prove that it ran. With a step of 0 it is an empty kernel.
 #ifdef TOUCH
-KERNEL void run(GLOBAL u32 *count, GLOBAL u32 *fresh) {
+KERNEL void run(GLOBAL u32 *count, u32 step, GLOBAL u32 *fresh) {
     fresh[0] = 1;
 #else
-KERNEL void run(GLOBAL u32 *count) {
+KERNEL void run(GLOBAL u32 *count, u32 step) {
 #endif
-    atomic_add(count, 1u);
+    if (step) atomic_add(count, step);
 }

@@ -49,7 +49,7 @@ def _copy(name: str, target: Target, bytes: int, memory: str) -> Recipe:
         settings={"bytes": bytes},
         work=bytes * len(pairs),
         checks=tuple(pair[2] for pair in pairs),
-        sample_s=0.001,
+        sample_s=0.004 if memory == "pinned" and bytes >= LARGE else 0.001,
         bytes=bytes * len(pairs),
     )
     if memory != "mapped":
