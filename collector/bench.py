@@ -20,6 +20,9 @@ from benchive.schema.records import Kernel, Status
 PAUSE_S = 0.25
 """A device left alone for this long may have lowered its clocks."""
 
+RECOVERY_S = 2
+"""How long a device may take to stop throttling after a heavy case."""
+
 
 @dataclass(frozen=True)
 class Request:
@@ -84,7 +87,6 @@ class Bench:
 
     def _measure(self, index: int, request: Request) -> Reply:
         device, recipe, iterations = self._devices[index], request.recipe, request.iterations
-        cold = time.monotonic() - self._idle_since.get(index, -PAUSE_S) >= PAUSE_S
         device.activate()
         if (procedure := self._procedures.get((index, request.case))) is None:
             procedure = find_procedure(recipe.procedure)(device, recipe)
@@ -94,8 +96,8 @@ class Bench:
         if procedure.one_shot:
             device.sensors(recipe).start()
             timing = procedure.run(1)
-            return Reply("ok", None, 1, [timing], device.sensors(recipe).read(), procedure.metrics)
-        if cold:
+            return Reply("ok", None, 1, [timing], _conditions(procedure), procedure.metrics)
+        if time.monotonic() - self._idle_since.get(index, -PAUSE_S) >= PAUSE_S:
             awake = time.monotonic() + device.wake_s
             while time.monotonic() < awake:
                 procedure.run(iterations or proof.calibrate(procedure))
@@ -103,14 +105,23 @@ class Bench:
             if recipe.warm_iterations > 1:
                 procedure.run(recipe.warm_iterations)
             iterations = proof.prove(procedure, proof.calibrate(procedure))
-        sensors = device.sensors(recipe)
-        sensors.start()
+        device.sensors(recipe).start()
         warm_up = [max(recipe.warm_iterations, iterations // 2)] if recipe.warm_iterations else []
         timings = procedure.series(warm_up + [iterations] * request.samples)[len(warm_up) :]
-        conditions = sensors.read()
+        conditions = _conditions(procedure)
         for timing in timings:
             if not proof.plausible(timing):
                 raise Invalid(proof.disagreement(timing))
         if request.verify:
             procedure.verify()
         return Reply("ok", None, iterations, timings, conditions, procedure.metrics)
+
+
+def _conditions(procedure: Procedure[Any]) -> Conditions:
+    """The sensors after a case. If it pulled the clocks down itself, the next must not pay."""
+    sensors = procedure.device.sensors(procedure.recipe)
+    conditions: Conditions = sensors.read()
+    until = time.monotonic() + RECOVERY_S
+    while procedure.heavy and sensors.read().throttle and time.monotonic() < until:
+        time.sleep(0.02)
+    return conditions

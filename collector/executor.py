@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib import metadata
 
+from benchive.collector.backends.base import BUILD_AHEAD_S
 from benchive.collector.bench import Reply
 from benchive.collector.cases import Case
 from benchive.collector.machine import Machine, OpenDevice
@@ -95,10 +96,10 @@ class Execution:
                 sources = list(dict.fromkeys(recipe.source for recipe in recipes if recipe.source))
                 with contextlib.suppress(CaseError):
                     device.worker.send("build", device.index, sources)
-                    waiting.append((device.worker, self.settings.deadline_s + len(sources)))
-            for worker, deadline_s in waiting:
+                    waiting.append(device.worker)
+            for worker in waiting:
                 with contextlib.suppress(CaseError):
-                    worker.receive(deadline_s)
+                    worker.receive(BUILD_AHEAD_S + self.settings.deadline_s)
 
     def run(self) -> None:
         rounds, quick = self.settings.rounds, self.settings.mode == "quick"

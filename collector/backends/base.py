@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,9 @@ from benchive.schema.records import Fact, Kernel
 
 HEADROOM = 64 << 20
 """Bytes always left free, for the driver's own needs."""
+
+BUILD_AHEAD_S = 2
+"""Some drivers build one kernel at a time, which may as well happen within the first round."""
 
 
 @dataclass(frozen=True)
@@ -124,12 +128,14 @@ class Device(ABC):
         return found.kernel if found else None
 
     def build_ahead(self, sources: Iterable[Source]) -> None:
-        """Build on every core. A failure is reported later, by the case that it belongs to."""
+        """Build on every core, for a while. What is left, or fails, is built on first use."""
+        until = time.monotonic() + BUILD_AHEAD_S
 
         def attempt(source: Source) -> None:
             with contextlib.suppress(Exception):
-                self.activate()
-                self.program(source)
+                if time.monotonic() < until:
+                    self.activate()
+                    self.program(source)
 
         with ThreadPoolExecutor(min(len(read_limits().affinity), 16)) as threads:
             list(threads.map(attempt, sources))

@@ -19,6 +19,9 @@ class Procedure(Generic[D]):
     repeats_work = False
     """True if the host repeats the work, so that no compiler can have removed an iteration."""
 
+    heavy = False
+    """True if it loads a GPU for long enough to meet the power limit."""
+
     one_shot = False
     """True if `run(1)` gives a round's only sample and checks it too: a first use, which cannot be
     repeated, or a long load. Nothing is calibrated or warmed up, and growth is not asked for."""

@@ -52,7 +52,7 @@ def _idle_w(device: Gpu) -> float:
 class Energy(Procedure[Gpu]):
     """Joules over a window of `sample_s`, during a load by the setting `procedure`."""
 
-    one_shot = True
+    one_shot = heavy = True
     _powers: tuple[float, ...] = ()
 
     @functools.cached_property

@@ -10,6 +10,8 @@ from benchive.collector.timing import Timing
 class Sustained(Loop):
     """A series follows the setting `lead_s` of unbroken launches as long as its own longest."""
 
+    heavy = True
+
     def series(self, iterations: Sequence[int]) -> list[Timing]:
         until = time.monotonic() + self.recipe.settings["lead_s"]
         while time.monotonic() < until:

@@ -77,6 +77,11 @@ def test_tensor_work_is_that_of_the_instructions(dtype, depth):
     assert recipe.work == warpgroups * tensor.UNROLL * 2 * 64 * 256 * depth
 
 
+def test_emulated_fp8_instructions_are_not_counted():
+    point = {"dtype": "fp8", "load": "burst", "instruction": "mma"}
+    assert "no fp8 mma.sync" in tensor.TENSOR[0].plan(H100, point).unsupported
+
+
 def test_dram_arrays_outgrow_the_cache_whatever_is_free():
     recipe = stream.stream_recipe("read", dataclasses.replace(H100, memory=4 << 30), "dram", 4, 8)
     assert recipe.bytes == recipe.work >= 4 * H100.cache_bytes

@@ -14,7 +14,7 @@ FUNCTION V fma(V x, V a, V b) {
     union { V whole; u32 pair[WIDTH / 2]; } p = {x}, q = {a}, r = {b};
 #pragma unroll
     for (int i = 0; i < WIDTH / 2; i++)
-        asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(p.pair[i]) : "r"(q.pair[i]), "r"(r.pair[i]));
+        asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(p.pair[i]) : "r"(q.pair[0]), "r"(r.pair[0]));
     x = p.whole;
 #endif
     return x;

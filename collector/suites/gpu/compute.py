@@ -51,6 +51,8 @@ def _chains(
     unroll = STEPS // (width * chains)
     if target.kind == "cpu":
         unroll = 8  # A whole vector is one instruction, and a long body is slow to build.
+    if form == "rolled":
+        form, unroll = "fma", 1  # What is left to the compiler when a loop is written plainly.
     if form == "dot_plain":
         unroll = 2  # Each step is a dozen instructions, and NVRTC takes 44 s over 512 of them.
     if integers := dtype == "u32":
@@ -100,11 +102,12 @@ def _shapes(target: Target, quick: bool, **axes: object) -> list[Point]:
 
 
 def _fma_points(target: Target) -> list[Point]:
-    types = ["f16", "f32", "f64"]
+    types, widest = ["f16", "f32", "f64"], 16 if target.kind == "cpu" else 1
     return [
         *(p for t in types for p in _shapes(target, t != "f16", dtype=t, form="fma")),
         *grid(dtype="f32", form="fma", width=1, chains=1),
-        *grid(dtype="f32", form="expression", width=16 if target.kind == "cpu" else 1, chains=8),
+        *grid(dtype="f32", form=["expression", "rolled"], width=widest, chains=8),
+        *grid(dtype="f16", form="fma", width=2, chains=8),
         *grid("full", dtype=types, form="fma", width=WIDTHS, chains=[1, 4, 8]),
     ]
 

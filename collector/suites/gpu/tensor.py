@@ -82,6 +82,8 @@ def _tensor(target: Target, dtype: str, load: str, instruction: str) -> Recipe:
         raise Unsupported("matrix instructions are reached through PTX, on NVIDIA GPUs alone")
     if wide and target.backend != "cuda":
         raise Unsupported("OpenCL cannot build for sm_90a, which wgmma needs")
+    if dtype == "fp8" and not wide and 90 <= int(target.architecture[3:]) < 120:
+        raise Unsupported("this chip has no fp8 mma.sync: the compiler would use f16 instructions")
     depth, columns = 32 // STORAGE[operand.storage].itemsize, 256 if wide else 64
     # Small whole numbers are exact in every type, and never zero, which would save power.
     a = Buffer("a", operand.storage, 64 * depth, "integers@1", seed=1, low=1, high=4)
@@ -125,7 +127,9 @@ def _points(dtypes: list[str], target: Target) -> list[Point]:
     return [
         *grid("quick", dtype=headline, load="burst", instruction=best),
         *grid(dtype=dtypes, load="burst", instruction=["mma", "wgmma"]),
-        *grid(dtype=headline, load="sustained", instruction=best),
+        *grid(
+            dtype=headline if target.backend == "cuda" else [], load="sustained", instruction=best
+        ),
         *grid("full", dtype=dtypes, load="sustained", instruction=best),
     ]
 
