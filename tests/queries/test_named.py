@@ -23,6 +23,7 @@ def cpu():
         fma(8, params=threads("all"), variant={"isa": "avx2"}),
         fma(4, params=threads("1"), variant={"isa": "avx2"}),
         *(make_result("scaling.strong", v, params={"threads": n}) for n, v in (("1", 2), ("4", 6))),
+        make_result("memory.sweep", 9, params={"threads": "1"}, bytes=8192),
         kind="cpu", backend="cpu", vendor="amd", model="EPYC", pci_address=None,
     )  # fmt: skip
 
@@ -66,6 +67,7 @@ ANSWERS = {
     "cross-backend": ("backend relative", [("cuda", 1), ("opencl", 0.75)]),
     "best-variant": ("variant gain", [({"isa": "avx2"}, 8), ({"width": "1"}, 2)]),
     "simd-speedup": ("isa speedup", [("scalar", 1), ("avx2", 8)]),
+    "cache-levels": ("to_bytes level", [(8192, None)]),
     "percent-of-peak": ("benchmark percent", [("compute.fma", 80)]),
     "roofline": ("bound percent ridge", [("memory", 50, 8), ("compute", 75, 8)]),
     "scaling": ("workers speedup efficiency", [(1, 1, 1), (4, 3, 0.75)]),
