@@ -8,7 +8,7 @@ EXTRA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,
 	| awk -F, '$$1+0 > 0 { seen = 1; if ($$1+0 < 580 || $$2+0 < 7.5) old = 1 } \
 	END { if (seen) print old ? "cuda12" : "cuda13" }')
 
-.PHONY: collect install dev test test-s3 test-spark lint
+.PHONY: collect install dev test test-neon test-s3 test-spark lint
 
 collect: install
 	$(BIN)/benchive collect $(ARGS)
@@ -31,6 +31,17 @@ test-spark: dev
 test-s3: dev
 	$(INSTALL) --editable '.[s3]'
 	$(BIN)/pytest -m slow tests/archive/test_s3.py $(ARGS)
+
+# Runs the CPU kernels on an emulated Arm. Needs micromamba, and Debian's qemu-user and
+# libc6-arm64-cross. Timings there mean nothing, so it checks answers and assembly alone.
+ARM := .venv/arm
+test-neon: $(BIN)/uv
+	test -d $(ARM) || micromamba create -qy -p $(CURDIR)/$(ARM) --platform linux-aarch64 \
+		-c conda-forge --no-pyc python=3.11
+	$(INSTALL) --target $(ARM)/lib/python3.11/site-packages --python-version 3.11 \
+		--python-platform aarch64-manylinux_2_28 --reinstall-package benchive . pytest hypothesis
+	EMULATED_FEATURES='fullfp16 dotprod bf16 lse' qemu-aarch64 -L /usr/aarch64-linux-gnu \
+		$(ARM)/bin/python3.11 -m pytest tests/cpu/test_answers.py tests/cpu/test_assembly.py $(ARGS)
 
 lint: dev
 	$(BIN)/ruff check .

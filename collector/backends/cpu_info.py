@@ -22,6 +22,14 @@ from benchive.schema.records import Fact
 
 _SYS_ARCH_PRCTL, _ARCH_REQ_XCOMP_PERM, _XFEATURE_XTILEDATA = 158, 0x1023, 18
 
+# LLVM does not look for these. Linux and macOS each have their own name for them.
+_ARM_FLAGS = {
+    "fullfp16": {"asimdhp", "fp16"},
+    "dotprod": {"asimddp", "dotprod"},
+    "bf16": {"bf16"},
+    "lse": {"atomics", "lse"},
+}
+
 _BLAS_FACTS = {
     "blas.name": "internal_api",
     "blas.version": "version",
@@ -53,10 +61,12 @@ def last_level_bytes(topology: Topology, cpus: Sequence[int]) -> int:
     return sum(cache.bytes for cache in caches if cache.level == last)
 
 
-def _features() -> set[str]:
+def _features(flags: Sequence[str]) -> set[str]:
     """LLVM's names for what the CPU can do, and ours for what the system can."""
     features = {name for name, present in llvm.host_features().items() if present}
-    features |= {llvm.ARCHITECTURE, *["neon"] * (llvm.ARCHITECTURE == "aarch64")}
+    features.add(llvm.ARCHITECTURE)
+    if llvm.ARCHITECTURE == "aarch64":
+        features |= {"neon", *(name for name, told in _ARM_FLAGS.items() if told & {*flags})}
     if sys.platform in ("linux", "win32"):
         features.add("pinning")
     if sys.platform == "linux":
@@ -74,12 +84,13 @@ def describe(blas: Sequence[Mapping[str, Any]]) -> Description:
     """`blas` is what threadpoolctl says of numpy's library."""
     topology, hardware = read_topology(), describe_cpu()
     cpus, units = usable_cpus(topology)
+    features = _features((hardware.fact("cpu.features") or "").split())
     target = Target(
         backend="cpu",
         kind="cpu",
         vendor=hardware.vendor,
         architecture=llvm.ARCHITECTURE,
-        features=frozenset({*_features(), *(f"blas:{b['internal_api']}" for b in blas[:1])}),
+        features=frozenset({*features, *(f"blas:{b['internal_api']}" for b in blas[:1])}),
         units=units,
         memory=min(psutil.virtual_memory().total, read_limits().memory_limit or sys.maxsize),
         cache_bytes=last_level_bytes(topology, cpus),

@@ -59,7 +59,8 @@ _ADVANCE = """%step{i} = extractvalue [4 x i64] %all{i}, 1
 _ADD = """%sum{i} = add i64 %x{i}, %calls
   %x{j} = call i64 asm sideeffect "", "=r,0"(i64 %sum{i})"""
 
-# `party` is the number of threads if they meet after every call, and otherwise 0.
+# `party` is the number of threads if they meet after every call, and otherwise 0. A job is
+# one thread's part in one sample: its slots, its calls, the quorum to wait for, and its stamps.
 _HARNESS = f"""
 define internal void @meet(ptr %arrived, i64 %quorum) {{
 entry:
@@ -73,8 +74,8 @@ done:
   ret void
 }}
 
-define void @run(ptr %kernel, ptr %slots, i64 %calls, ptr %arrived, i64 %quorum, i64 %party,
-                 ptr %clock, ptr %stamps) {{
+define internal void @sample(ptr %kernel, ptr %slots, i64 %calls, ptr %arrived, i64 %quorum,
+                             i64 %party, ptr %clock, ptr %stamps) {{
 entry:
   call void @meet(ptr %arrived, i64 %quorum)
   {_stamp(0)}
@@ -109,6 +110,23 @@ probe:
 done:
   {_stamp(2)}
   ret void
+}}
+
+define void @run(ptr %kernel, ptr %jobs, i64 %count, ptr %arrived, i64 %party, ptr %clock) {{
+entry:
+  br label %next
+next:
+  %index = phi i64 [0, %entry], [%following, %next]
+  %job = getelementptr [4 x i64], ptr %jobs, i64 %index
+  %fields = load {{ptr, i64, i64, ptr}}, ptr %job
+  {_each("%field{i} = extractvalue {{ptr, i64, i64, ptr}} %fields, {i}", 4)}
+  call void @sample(ptr %kernel, ptr %field0, i64 %field1, ptr %arrived, i64 %field2, i64 %party,
+                    ptr %clock, ptr %field3)
+  %following = add i64 %index, 1
+  %more = icmp ne i64 %following, %count
+  br i1 %more, label %next, label %done
+done:
+  ret void
 }}"""
 
 
@@ -125,7 +143,7 @@ class Team:
     def __init__(self) -> None:
         self._threads: dict[int, ThreadPoolExecutor] = {}
         self._harness = llvm.build(Source("llvm", _HARNESS)).function
-        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 8)(self._harness.address)
+        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)(self._harness.address)
 
     def each(self, cpus: Iterable[int], job: Callable[[int], T]) -> list[T]:
         """Call `job(thread number)` on each CPU at once."""
@@ -152,17 +170,10 @@ class Team:
         # Padded, so that no two threads write to one cache line.
         arrived, stamps = np.zeros(32, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
         clock = ctypes.cast(_CLOCK, ctypes.c_void_p).value
-        barrier, first_slot, first_stamp = (a.ctypes.data for a in (arrived, slots, stamps))
-        party = len(cpus) * lockstep
-
-        def job(thread: int) -> None:
-            quorum = len(cpus)
-            for sample, count in enumerate(calls[:, thread].tolist()):
-                place = sample * len(cpus) + thread
-                arguments = first_slot + place * slots.strides[1]
-                times = first_stamp + place * stamps.strides[1]
-                self._run(kernel, arguments, count, barrier, quorum, party, clock, times)
-                quorum += len(cpus) + count * party
-
-        self.each(cpus, job)
+        party, places = len(cpus) * lockstep, np.arange(calls.size).reshape(calls.shape)
+        quorums = np.cumsum(len(cpus) + party * calls, axis=0) - party * calls
+        arguments, times = (a.ctypes.data + places * a.strides[1] for a in (slots, stamps))
+        jobs = np.stack([arguments.T, calls.T, quorums.T, times.T], axis=-1).copy()
+        rest = len(calls), arrived.ctypes.data, party, clock
+        self.each(cpus, lambda thread: self._run(kernel, jobs[thread].ctypes.data, *rest))
         return np.asarray((stamps[:, :, :3] - stamps[0, 0, 0]) @ _TICK_S)

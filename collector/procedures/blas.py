@@ -13,10 +13,11 @@ from benchive.collector.timing import Timing
 
 def _settle() -> None:
     """Wait for the library's threads to stop spinning, or they would slow the next case."""
-    for _ in range(500):
+    deadline = time.monotonic() + 1
+    while time.monotonic() < deadline:
         before = time.process_time()
-        time.sleep(0.002)
-        if time.process_time() - before < 0.0005:
+        time.sleep(0.012)  # Another thread's time may be counted only at the system's next tick.
+        if time.process_time() - before < 0.002:
             return
 
 

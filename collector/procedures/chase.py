@@ -24,12 +24,13 @@ def _huge_share(address: int) -> float:
 class Ring(Loop):
     """The kernel links the first buffer into a ring when it is given no iterations.
 
-    That is done `links` times before each series of samples, and brings it into the caches.
+    That is done when the ring is not intact. Before a series of samples it is done `links` more
+    times, to bring it into the caches.
     """
 
     def series(self, iterations: Sequence[int]) -> list[Timing]:
         intact = all(memory.user is self for memory in self.memory().values())
-        link = [] if intact and len(iterations) == 1 else [0] * self.recipe.settings["links"]
+        link = [0] * ((not intact) + self.recipe.settings["links"] * (len(iterations) > 1))
         return super().series([*link, *iterations])[len(link) :]
 
     def verify(self) -> None:

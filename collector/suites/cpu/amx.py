@@ -76,6 +76,8 @@ def _tiles(target: Target, dtype: str, threads: int | str, isa: str) -> Recipe:
         work=2 * out.count * depth,
         checks=(expect(out, CHECKED * np.einsum("imkt,jknt->ijmn", left, right)),),
         check_iterations=CHECKED,
+        # After a pause the tile unit runs at half speed or less for several milliseconds.
+        warm_iterations=500_000,
     )
 
 

@@ -104,9 +104,10 @@ def recipe(
     """Its work is operations on all lanes and threads, or one thread's steps if `dependent`."""
     extensions = _EXTENSIONS.get(dtype, {})
     isa = isa.extended(*(name for main in isa.features for name in extensions.get(main, ())))
-    # Two registers hold the operands. SSE needs one for copies, and scalar integers several more.
-    spare = 6 if (dtype, isa.bytes) == ("i32", 0) else 3 if operation == "divide" else 2
-    chains = 1 if dependent else min(isa.registers - spare, 24)
+    # Two registers hold the operands. Of the integer registers, the loop itself needs several.
+    spare = 6 if (dtype, isa.bytes) == ("i32", 0) else 2
+    most = 8 if operation in ("divide", "sqrt") else 24  # Dividers overlap very few operations.
+    chains = 1 if dependent else min(isa.registers - spare, most)
     inputs = _inputs(operation, dtype)
     lanes = isa.lanes(inputs[0].dtype)
     out = Buffer("out", inputs[0].dtype, chains * lanes * len(cpus), piece=chains * lanes)
@@ -120,5 +121,5 @@ def recipe(
         work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
         checks=(expect(out, *_reference(operation, inputs, lanes, out.piece)),),
         check_iterations=CHECKED,
-        sample_s=0.001 if dependent else 0.002,
+        sample_s=0.0005 if dependent else 0.002 if operation == "fma" else 0.001,
     )

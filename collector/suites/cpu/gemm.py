@@ -23,11 +23,11 @@ from benchive.schema.plans import Check
 
 def _points(target: Target) -> list[Point]:
     libraries = [name[5:] for name in target.features if name.startswith("blas:")] or "unknown"
-    axes = {"dtype": ["f32", "f64"], "library": libraries}
+    both, many = ["f32", "f64"], target.units >= 16
     return [
-        *grid(n=1024, threads=[1, "all"], **axes),
-        *grid("default" if target.units >= 16 else "full", n=2048, threads="all", **axes),
-        *grid("full", n=4096, threads="all", **axes),
+        *grid(dtype=both, n=1024, threads=[1, "all"], library=libraries),
+        *grid(dtype=["f32"] * many, n=2048, threads="all", library=libraries),
+        *grid("full", dtype=both, n=[2048, 4096], threads="all", library=libraries),
     ]
 
 
@@ -59,6 +59,6 @@ def gemm(target: Target, dtype: str, n: int, threads: int | str, library: str) -
         requires=(f"blas:{library}",),
         work=2 * n**3,
         checks=(Check("product", n * n, n * n, _folded_product(a, b, n)),),
-        warm_iterations=int(n <= 1024),
+        warm_iterations=int(n < 1024),
         bytes=size,
     )

@@ -19,13 +19,13 @@ from benchive.collector.suites import (
     grid,
 )
 from benchive.collector.suites.cpu.ir import written
-from benchive.collector.suites.cpu.placement import KIB, MIB, dram_set, groups, pinned
+from benchive.collector.suites.cpu.placement import KIB, MIB, cached_bytes, dram_set, groups, pinned
 from benchive.collector.suites.cpu.stream_kernels import LINE
 from benchive.collector.suites.cpu.stream_recipes import dram_array
 
 CHECKED = 1001
 
-_SMALL_PAGES = [16 * KIB << 2 * step for step in range(8)]
+_SMALL_PAGES = [32 * KIB << 2 * step for step in range(7)]
 
 
 def _reached(nodes: int, mask: int) -> int:
@@ -41,8 +41,8 @@ def _points(target: Target) -> list[Point]:
         return 1 << dram_set(target, pinned(target, 1, **where)).bit_length() - 1
 
     sizes = [16 * KIB << step for step in range(24) if 16 * KIB << step <= largest()]
-    # Between 64 MiB and the largest, every ring costs much time and tells little.
-    sizes = [size for size in sizes if size <= 64 * MIB or size in (256 * MIB, largest())]
+    # Between 128 MiB and the largest, every ring costs much time and tells little.
+    sizes = [size for size in sizes if size <= 128 * MIB or size == largest()]
     pages = "huge" if "huge_pages" in target.features else "small"
     listed = grid("quick", bytes=[sizes[0], sizes[-1]], threads=1, pages=pages)
     listed += grid(bytes=sizes, threads=1, pages=["huge", pages])
@@ -76,7 +76,7 @@ def latency(target: Target, bytes: int, pages: str, **where: Any) -> Recipe:
         scalars=(Scalar("i64", nodes), Scalar("i64", mask)),
         launch=Launch(cpus=cpus),
         # A last level keeps a line only once it has seen it come back.
-        settings={"links": 4 if bytes <= 64 * MIB else 1},
+        settings={"links": 3 if bytes <= 32 * MIB else int(bytes <= cached_bytes(target, cpus))},
         requires=("huge_pages",) if pages == "huge" else (),
         work=1,
         checks=(expect(position, np.pad([_reached(nodes, mask)], (0, 31))),),

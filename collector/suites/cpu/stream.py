@@ -1,6 +1,7 @@
 """Bandwidth at each level of memory, and over a sweep of sizes."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 from benchive.collector.suites import CPU, Point, Recipe, Target, benchmark, grid
@@ -38,19 +39,22 @@ def _at_level(
 
 
 def _points(kernel: str, target: Target) -> list[Point]:
-    stores = ["plain", "nontemporal"]
-
-    def at(tier: Tier, level: Any, store: Any = "plain", **more: Any) -> list[Point]:
+    def at(tier: Tier, level: Any, store: str = "plain", **more: Any) -> list[Point]:
         dtype = {} if kernel in ("read", "write") else {"dtype": "f64"}
         how = {"isa": widest(target)} | ({"store": store} if "a" in ARRAYS[kernel] else {})
         return grid(tier, **dtype, level=level, threads=[1, "all"], **how, **more)
 
+    tier: Tier = "quick" if kernel in _HEADLINE else "default"
     listed = at("default", LEVELS[:3])
-    listed += at("quick" if kernel in _HEADLINE else "default", "dram", stores)
+    if "a" in ARRAYS[kernel]:
+        # An ordinary store must first fetch its line, which the hardware asks for too late.
+        listed += at(tier, "dram", prefetch=4096) + at(tier, "dram", "nontemporal")
+        listed += at("default" if kernel == "triad" else "full", "dram")
+    else:
+        listed += at(tier, "dram") + at("full", "dram", prefetch=4096)
+    listed += at("full", LEVELS, streams=[2, 4])
     if kernel == "read":
-        listed += at("default", LEVELS[1:3], streams=2)
-    if kernel in (*_HEADLINE, "write"):
-        listed += at("default", "dram", prefetch=2048)
+        listed += at("default", LEVELS[:2], streams=2)
     if kernel in ("read", "triad"):
         listed += at("default", LEVELS, cores=groups(target, "kind"))
         # Each node needs arrays of its own.
@@ -102,4 +106,5 @@ def _sweep_points(target: Target) -> list[Point]:
 def sweep(target: Target, bytes: int, threads: int | str, isa: str) -> Recipe:
     cpus = pinned(target, threads)
     stream, each = Stream(target, cpus, "read", isa), bytes // len(cpus)
-    return stream.resident(each) if each <= LARGEST_RESIDENT else stream.walking(bytes)
+    recipe = stream.resident(each) if each <= LARGEST_RESIDENT else stream.walking(bytes)
+    return replace(recipe, sample_s=0.001)

@@ -100,7 +100,7 @@ class Stream:
         # Until the caches have turned over, stores are not yet paying for their write-backs.
         warm = min(3 * total, cached_bytes(self.target, self.cpus)) / recipe.work
         return replace(
-            recipe, settings=settings, bytes=total, warm_iterations=math.ceil(warm), sample_s=0.004
+            recipe, settings=settings, bytes=total, warm_iterations=math.ceil(warm), sample_s=0.003
         )
 
     def _recipe(

@@ -1,0 +1,114 @@
+"""numba kernels, and how the threads of a team share out their iterations."""
+
+import dataclasses
+import time
+
+import numpy as np
+import pytest
+
+from benchive.collector.backends import cpu
+from benchive.collector.outcomes import BuildFailed
+from benchive.collector.procedures.blas import Gemm
+from benchive.collector.procedures.threads import Loop, Walk
+from benchive.collector.suites import Buffer, Launch, Recipe, Scalar, Source, expect
+
+SINE = """
+@njit
+def sine(x):
+    return math.sin(x)
+
+def run(out, who, angle, iterations):
+    out[:] = who[0] + sine(angle) + len(out) * iterations
+"""
+
+# Thread 1 takes four times as long over an iteration. Each counts those that it was given.
+UNEQUAL = """
+def run(given, who, iterations):
+    given[0], x = iterations, 2.0
+    for _ in range(iterations * (1 + 3 * who[0])):
+        x = math.sqrt(x + 1)
+    given[1] = x
+"""
+
+
+def recipe(text, cpus, piece, dtype="f64", **fields):
+    out = Buffer("out", dtype, piece * len(cpus), "constant@1", piece=piece)
+    who = Buffer("who", "i64", len(cpus), "index@1", piece=1)
+    fields = {"source": Source("numba", text), "buffers": (out, who), "work": 1} | fields
+    return Recipe(procedure="threads.loop@1", launch=Launch(cpus=cpus), **fields)
+
+
+def sines(cpus, piece, dtype):
+    plain = recipe(SINE, cpus, piece, dtype, scalars=(Scalar("f32", 0.5),))
+    reference = np.repeat(range(len(cpus)), piece) + np.sin(0.5) + piece
+    return dataclasses.replace(plain, checks=(expect(plain.buffers[0], reference, 1e-6),))
+
+
+@pytest.fixture
+def pair(target):
+    if target.units < 2:
+        pytest.skip("needs two CPUs")
+    return target.cpus
+
+
+def test_numba_builds_once_for_each_type_and_always_alike(device, target):
+    def built(device, piece, dtype):
+        procedure = Loop(device, sines(target.cpus, piece, dtype))
+        procedure.verify()
+        assert device.kernel(procedure.recipe.source) is procedure.program.kernel
+        return procedure.program.kernel
+
+    first = built(device, 8, "f32")
+    assert built(device, 100, "f32") is first
+    assert built(device, 8, "f64").code_hash != first.code_hash
+    assert built(cpu.devices()[0], 8, "f32").hash == first.hash
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [("def run(:", "SyntaxError"), ("x = 1", "no function run"), (SINE, "TypingError")],
+)
+def test_a_bad_numba_kernel_fails_its_build(device, target, text, said):
+    with pytest.raises(BuildFailed, match=said):
+        Loop(device, recipe(text, target.cpus, 8)).run(1)
+
+
+def test_a_slower_kind_of_core_is_given_less(device, pair, monkeypatch):
+    little = dataclasses.replace(device.about[pair[1]], kind="little")
+    monkeypatch.setitem(device.about, pair[1], little)
+    procedure = Loop(device, recipe(UNEQUAL, pair, 32))
+    procedure.series([5000] * 9)
+    timing = procedure.run(5000)
+    fast, slow = procedure.memory()["out"].handle[::32]
+    assert slow < fast == 5000
+    assert timing.share == (fast + slow) / 10000
+
+
+def test_lockstep_keeps_threads_within_a_step(device, pair):
+    text = """
+def run(steps, who, iterations):
+    steps[who[0]] += 1
+    steps[2 + who[0]] = max(steps[2 + who[0]], abs(steps[0] - steps[1]))
+"""
+    plain = recipe(text, pair, 2, settings={"lockstep": True})
+    steps = Buffer("steps", "i64", 4, "constant@1")
+    procedure = Walk(device, dataclasses.replace(plain, buffers=(steps, plain.buffers[1])))
+    procedure.series([20, 30])
+    found = procedure.memory()["steps"].handle
+    assert (*found[:2], max(found[2:])) in [(50, 50, 0), (50, 50, 1)]
+
+
+def test_blas_obeys_the_threads_and_then_rests(device, target, pair, plans, monkeypatch):
+    seen, matmul = [], np.matmul
+
+    def spy(*arrays, out):
+        seen.append(device.blas.info()[0]["num_threads"])
+        matmul(*arrays, out=out)
+
+    monkeypatch.setattr(np, "matmul", spy)
+    for plan in plans(target, "matrix.gemm", n=300, dtype="f32"):
+        Gemm(device, plan.recipe).run(1)
+    assert seen == [1, 2]
+    before = time.process_time()
+    time.sleep(0.05)
+    assert time.process_time() - before < 0.025
