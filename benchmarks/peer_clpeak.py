@@ -1,6 +1,8 @@
 """Runs those tests of clpeak 2 that the rows need, for shorter than its own default."""
 
 import fnmatch
+import re
+import signal
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -35,6 +37,9 @@ def measure(
     path: str, env: Mapping[str, str], rows: Sequence[Row], pairs: Sequence[Pair]
 ) -> Iterable[Reading]:
     switches = sorted({_switch(glob) for row in rows for glob in row.clpeak})
+    if "amx" in switches:
+        switches.remove("amx")
+        yield from _tiles(path, rows)
     for length in dict.fromkeys(_LENGTHS.get(switch, _LENGTH) for switch in switches):
         tests = [f"--{s}" for s in switches if _LENGTHS.get(s, _LENGTH) == length]
         with tempfile.TemporaryDirectory() as folder:
@@ -42,6 +47,19 @@ def measure(
             command = [path, f"--{pairs[-1].backend}", *length, *tests, "--json-file", str(file)]
             run(command, {**env, **HUGE_PAGES})
             yield from _readings(Source.open(file), rows)
+
+
+def _tiles(path: str, rows: Sequence[Row]) -> Iterable[Reading]:
+    """On Emerald Rapids clpeak dies in its fp8 test, after it has printed bf16 and before int8."""
+    for kind, dtype, unit in ("fp", "bf16", "FLOP/s"), ("int", "int8", "OP/s"):
+        command = [path, "--cpu", *_LENGTH, "--amx", f"--{kind}-compute"]
+        printed = run(command, allowed=(0, -signal.SIGILL))
+        for metric, figure in re.findall(rf"(matrix_{dtype} [SM]T) *: ([\d.]+)", printed):
+            name = f"cpu_matrix_{kind}_amx / {metric}"
+            for row in rows:
+                if any(fnmatch.fnmatchcase(name, glob) for glob in row.clpeak):
+                    value = float(figure) * 1e9
+                    yield Reading(row=row.name, tool="clpeak", label=name, value=value, unit=unit)
 
 
 def _switch(glob: str) -> str:

@@ -19,6 +19,9 @@ SECONDS = 0.1
 FMA_BYTES = 16384
 """A thread's array for `peakflops`, which loads one vector for each 15 or 16 operations."""
 
+# It reads no counters, so it can do without the daemon that serves them.
+_ENVIRONMENT = {**HUGE_PAGES, "LIKWID_NO_ACCESS": "1"}
+
 _FMA = {"scalar": "", "sse": "_sse", "avx2": "_avx_fma", "avx512": "_avx512_fma"}
 # likwid's own `triad` has four arrays; STREAM's is its `stream`.
 _STREAMS = {
@@ -31,7 +34,7 @@ _STREAMS = {
 
 
 def measure(path: str, rows: Sequence[Row], pairs: Sequence[Pair]) -> Iterable[Reading]:
-    known = set(run([path, "-a"]).split())
+    known = set(run([path, "-a"], _ENVIRONMENT).split())
     jobs = [
         (row, kernel, ours)
         for row in rows
@@ -106,7 +109,7 @@ def _held(command: Sequence[str]) -> Iterator[BinaryIO]:
     os.write(writer, b"\n" * 2**20)
     os.set_blocking(writer, True)
     process = subprocess.Popen(
-        ["stdbuf", "-oL", *command], stdout=writer, stderr=writer, env=os.environ | HUGE_PAGES
+        ["stdbuf", "-oL", *command], stdout=writer, stderr=writer, env=os.environ | _ENVIRONMENT
     )
     os.close(writer)
     with process, os.fdopen(reader, "rb") as pipe:
