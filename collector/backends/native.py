@@ -84,12 +84,6 @@ class Call:
 Calls = list[Call]
 
 
-class CallFailed(RuntimeError):
-    def __init__(self, call: Call, status: int) -> None:
-        super().__init__(f"{call.function.__name__} gave the error {status}")
-        self.status = status
-
-
 @functools.cache
 def _replay() -> tuple[Any, Program]:
     from benchive.collector.backends import llvm  # A worker that needs no such loop is spared it.
@@ -127,5 +121,5 @@ class Script:
         seconds = time.perf_counter() - start
         if failed >= 0:
             status = ctypes.c_int32.from_address(int(self._table[failed, _STATUS])).value
-            raise CallFailed(self._calls[failed], status)
+            raise RuntimeError(f"{self._calls[failed].function.__name__} gave the error {status}")
         return seconds

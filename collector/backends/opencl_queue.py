@@ -53,6 +53,10 @@ class OpenClQueue(Queue):
         return _call(f"Enqueue{name}", self._queue.int_ptr, *arguments, *_NO_EVENTS)
 
     def launch(self, program: Program, launch: Launch, arguments: Sequence[Any]) -> Calls:
+        info = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        limit = program.function.get_work_group_info(info, self._queue.device)
+        if math.prod(launch.group_size) > limit:
+            raise Unsupported(f"this kernel's work-groups can hold at most {limit} work-items")
         kernel, calls = program.function.int_ptr, []
         for index, argument in enumerate(arguments):
             calls += _call("SetKernelArg", kernel, index, *_size_and_word(argument))

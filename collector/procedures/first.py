@@ -1,6 +1,7 @@
 """Costs that a program pays once. Each sample pays afresh, and its kernel's output is checked."""
 
 import dataclasses
+import faulthandler
 import importlib
 import os
 import pickle
@@ -87,6 +88,8 @@ def _start(backend: str, index: int, recipe: Recipe) -> float | str:
 PROCEDURES = {"first.use@1": FirstUse, "first.startup@1": Startup}
 
 if __name__ == "__main__":
+    # A driver that hangs must not keep this process for ever, should the collector be killed.
+    faulthandler.dump_traceback_later(120, exit=True)
     # Drivers print, so the answer gets a descriptor of its own.
     answer = os.dup(1)
     os.dup2(2, 1)

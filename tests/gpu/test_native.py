@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchive.collector.backends.native import Call, CallFailed, Late, Script, words
+from benchive.collector.backends.native import Call, Late, Script, words
 from benchive.collector.procedures.gemm import LAUNCH_S, parts
 
 WORD = st.integers(0, 2**64 - 1)
@@ -47,7 +47,7 @@ def test_an_error_stops_the_script_and_is_named():
     statuses, seen = iter([0, -5, 0]), []
     fail = Call(c_function(lambda: next(statuses)), [])
     after = Call(c_function(lambda: seen.append(1) or 0), [])
-    with pytest.raises(CallFailed, match="driver_call gave the error -5"):
+    with pytest.raises(RuntimeError, match="driver_call gave the error -5"):
         Script([fail, after]).run(3)
     assert seen == [1]
 
