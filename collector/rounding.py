@@ -75,7 +75,7 @@ def _exact(function: str, tables: tuple[Buffer, ...]) -> Array:
 
 
 def contraction(check: Check, numbers: Array, recipe: Recipe) -> Mapping[str, float]:
-    """The one element is exactly what separate roundings give or, if a second is listed, one."""
+    """The element equals the first value expected, if rounded twice, or the second, if fused."""
     if numbers[0] not in check.expected:
         allowed = " or ".join(f"{value:.10g}" for value in check.expected)
         raise Invalid(f"wrong rounding in {check.buffer}: {numbers[0]:.10g} should be {allowed}")

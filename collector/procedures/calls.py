@@ -1,10 +1,11 @@
 """The cost of a call, told from that of the loop around it by a control experiment."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from benchive.collector.backends.base import Memory
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.launch import Launching
 from benchive.collector.timing import Timing
@@ -23,10 +24,10 @@ class Difference(Launching):
     def run(self, iterations: int) -> Timing:
         """The fastest of several launches of each: an interruption would weigh double here."""
         fewest = 1 if self.recipe.unit == "cycles" else 3
-        controls, wholes = [], []
+        memory, controls, wholes = self.memory(), [], []
         for pair in range(1, MOST_PAIRS + 1):
-            controls.append(self._launch(iterations, control=True))
-            wholes.append(self._launch(iterations, control=False))
+            controls.append(self._launch(memory, iterations, control=True))
+            wholes.append(self._launch(memory, iterations, control=False))
             whole = min(wholes, key=_cost)
             extra = _cost(whole) - min(map(_cost, controls))
             if pair >= fewest and extra > 0:
@@ -34,17 +35,21 @@ class Difference(Launching):
         raise Unsupported("the calls cost too little to be told from the loop around them")
 
     def run_for_checks(self) -> None:
-        self._launch(1, False)
-        self._launch(1, False, ("probe", "probe2", "probed"))
-        self._launch(1, True, ("probe", "probe2", "control"))
+        memory = self.memory()
+        self._launch(memory, 1, control=False)
+        for control, out in ((False, "probed"), (True, "control")):
+            self._launch(memory, 1, control, ("probe", "probe2", out))
 
     def _launch(
-        self, iterations: int, control: bool, arrays: Sequence[str] = ("x", "x2", "out")
+        self,
+        memory: Mapping[str, Memory],
+        iterations: int,
+        control: bool,
+        arrays: Sequence[str] = ("x", "x2", "out"),
     ) -> Timing:
-        memory = self.memory()
         handles = [memory[name].handle for name in (*arrays, "counter")]
-        scalars = self.arguments()[len(memory) :]
-        timing = self.launches(1, [*handles, *scalars, np.int32(control), np.int32(iterations)])
+        how = np.int32(control), np.int32(iterations)
+        timing = self.launches(1, [*handles, *self.scalars(), *how])
         if self.recipe.unit != "cycles":
             return timing
         return dataclasses.replace(timing, counted=float(self.device.read(memory["counter"], 1)[0]))

@@ -12,9 +12,11 @@ from benchive.collector.timing import Timing
 
 
 class Launching(Procedure[Gpu]):
+    def scalars(self) -> list[Any]:
+        return [STORAGE[scalar.dtype].type(scalar.value) for scalar in self.recipe.scalars]
+
     def arguments(self) -> list[Any]:
-        scalars = [STORAGE[scalar.dtype].type(scalar.value) for scalar in self.recipe.scalars]
-        return [*(memory.handle for memory in self.memory().values()), *scalars]
+        return [*(memory.handle for memory in self.memory().values()), *self.scalars()]
 
     def launches(self, count: int, arguments: list[Any]) -> Timing:
         program = self.program

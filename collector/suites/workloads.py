@@ -57,7 +57,7 @@ class Operations(Protocol):
 
 
 class Numpy:
-    def rsqrt(self, x: Array) -> Array:
+    def rsqrt(self, x: Array) -> Any:
         return np.where(x > 0, x, np.nan) ** -0.5
 
     def where(self, condition: Array, yes: Any, no: Any) -> Array:

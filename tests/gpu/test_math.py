@@ -167,8 +167,8 @@ def test_floats_cover_every_exponent_and_never_change():
 
 def test_the_control_is_subtracted_and_no_difference_is_no_figure():
     def difference(control, whole):
-        procedure = Difference(SimpleNamespace(), recipe("sin"))
-        procedure._launch = lambda _, control, s=(whole, control): Timing(s[control], 1)
+        procedure = Difference(SimpleNamespace(memory=lambda _: []), recipe("sin"))
+        procedure._launch = lambda *_, control, s=(whole, control): Timing(s[control], 1)
         return procedure.run(1).counted
 
     assert difference(0.25, 0.75) == 0.5

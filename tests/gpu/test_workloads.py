@@ -8,8 +8,9 @@ from kernels import measure, results
 
 from benchive.collector import checks, inputs
 from benchive.collector.outcomes import Invalid
-from benchive.collector.suites import GPU, Buffer, benchmark, grid, workloads
+from benchive.collector.suites import CPU, GPU, Buffer, benchmark, grid, workloads
 from benchive.collector.suites.cpu import workloads as cpu
+from benchive.collector.suites.cpu.isa import vector_isas
 from benchive.collector.suites.declare import declarations_in
 from benchive.collector.suites.gpu import workloads as gpu
 
@@ -36,6 +37,16 @@ def test_the_shapes_for_a_gpu_are_right_too(monkeypatch):
         return getattr(gpu, case).recipe(dataclasses.replace(target, kind="gpu"), "f32")
 
     assert [result.reason for result in results(measure("opencl", shaped))] == [None] * 3
+
+
+def test_narrower_vectors_are_right_too():
+    names = ["reduction", "stencil", "nbody", "path_tracer"]
+
+    @benchmark("test.narrow", CPU, grid(case=names), unit="FLOP/s")
+    def narrow(target, case):
+        return getattr(cpu, case).recipe(target, "f32", 1, vector_isas(target)[0])
+
+    assert [result.reason for result in results(measure("cpu", narrow))] == [None] * 4
 
 
 def test_bodies_attract_by_newtons_law():

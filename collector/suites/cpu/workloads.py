@@ -51,6 +51,7 @@ def _share(count: int, threads: int) -> int:
 
 
 def _recipe(name: str, isa: str, cpus: tuple[int, ...], piece: int, each: int = 1) -> Recipe:
+    """A kernel that takes `each` steps on an element loops over its piece; the others walk."""
     return Recipe(
         procedure="threads.loop@1" if each > 1 else "threads.walk@1",
         scalars=(Scalar("i64", piece),),
@@ -147,23 +148,21 @@ def nbody(target: Target, dtype: str, threads: int | str, isa: str) -> Recipe:
 @functools.cache
 def _path_tracer(isa: str) -> Source:
     ir, ops = _writer(isa, "grid", "paths", "places", "image")
-
-    addresses: list[list[str]] = []
-
-    # Texels are read only when the path has ended, so that their cache misses overlap.
-    def met(record: Lanes) -> None:
-        nonlocal place
-        place = workloads.advance(place)
-        tile = place >> 16 & workloads.TEXTURE_TILES - 1
-        addresses.append(ops.prefetch("%grid", tile * workloads.REPEAT + record))
-
     with ir.loop("%count", ir.lanes) as block:
         seeds = _names([ops.load(pointer, block.index) for pointer in ("%paths", "%places")])
         # The loop carries vectors of floats, so the two random states travel as such.
         with ir.loop("%iterations", 1, [*seeds, "zeroinitializer"]) as loop:
-            state, place, total = map(ops.floats, loop.carried)
-            place = ops.cast(place, "i32")
-            state = workloads.trace(ops, ops.cast(state, "i32"), met)
+            state, place = (ops.cast(ops.floats(name), "i32") for name in loop.carried[:2])
+            total, addresses = ops.floats(loop.carried[2]), []
+
+            # Texels are read only when the path has ended, so that their cache misses overlap.
+            def met(record: Lanes) -> None:
+                nonlocal place
+                place = workloads.advance(place)
+                tile = (place >> 16) & (workloads.TEXTURE_TILES - 1)
+                addresses.append(ops.prefetch("%grid", tile * workloads.REPEAT + record))
+
+            state = workloads.trace(ops, state, met)
             light = workloads.shade([ops.gather(each) for each in addresses])
             loop.carried = _names([*(ops.cast(s, "float") for s in (state, place)), total + light])
         ir.store(loop.carried[-1], ir.element("%image", block.index))

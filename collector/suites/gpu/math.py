@@ -63,8 +63,9 @@ AXES: dict[str, list[Any]] = {
     "unroll": [4, 1],
 }
 
-# Unrolled chains of the two long functions would take seconds to compile.
 _DTYPES: dict[str, Any] = {"dtype": AXES["dtype"]}
+
+# How the default cases depart. Long functions are slow to compile unrolled, and need it least.
 DEFAULT: dict[str, list[dict[str, Any]]] = {
     "sin": [
         {**_DTYPES, "range": AXES["range"]},
@@ -93,7 +94,7 @@ def _timers(target: Target) -> list[str]:
 
 
 def _points(function: str, target: Target) -> list[Point]:
-    axes = {**AXES, "timer": _timers(target)}
+    axes: dict[str, Any] = {**AXES, "timer": _timers(target)}
     # A CPU's driver may well run a wave's lanes one after another.
     if target.kind == "cpu" or not target.wave:
         axes["lanes"] = [1, "wave"]
@@ -101,8 +102,8 @@ def _points(function: str, target: Target) -> list[Point]:
         axes = {key: axes[key] for key in ("mode", "lanes", "inputs", "unroll", "timer")}
     base = {key: values[0] for key, values in axes.items()}
     crossed = {key: axes[key] for key in ("dtype", "range", "accuracy", "mode") if key in axes}
-    wider = [crossed, *({"mode": axes["mode"], key: axes[key]} for key in axes)]
-    full = [point for change in wider for point in grid("full", **base | change)]
+    single = [{"mode": axes["mode"], key: values} for key, values in axes.items()]
+    full = [point for change in [crossed, *single] for point in grid("full", **base | change)]
     return [
         *(point for change in DEFAULT[function] for point in grid(**base | change)),
         *(point for point in full if _exists(function, **point.values)),
@@ -209,7 +210,7 @@ def _math(
         requires=needs(dtype),
         work=rows // 2 * unroll,
         checks=(check, expect(probed, called, tolerance), expect(control, halved, tolerance)),
-        sample_s=0.0005 if timer == "cycles" else 0.001,
+        sample_s=0.0003 if timer == "cycles" else 0.001,
         unit="cycles" if timer == "cycles" else "s",
     )
 

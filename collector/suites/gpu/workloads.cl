@@ -1,19 +1,14 @@
+#include "group_sum.cl"
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 typedef union { V whole; T lane[WIDTH]; } Lanes;
 
 #ifdef REDUCTION
 KERNEL void run(GLOBAL const V *RESTRICT grid, GLOBAL T *RESTRICT sums) {
-    SHARED T partial[GROUP];
     GLOBAL const V *mine = grid + group_id() * (PER_ITEM * GROUP) + local_id();
     V sum = mine[0];
     EACH(k, PER_ITEM - 1) sum = sum + mine[(k + 1) * GROUP];
-    partial[local_id()] = lane_sum(sum);
-    for (u32 reach = GROUP / 2; reach > 0; reach /= 2) {
-        sync_group();
-        if (local_id() < reach) partial[local_id()] += partial[local_id() + reach];
-    }
-    if (local_id() == 0) sums[group_id()] = partial[0];
+    STORE_GROUP_SUM(sums, lane_sum(sum))
 }
 #endif
 

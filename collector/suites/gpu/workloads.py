@@ -62,7 +62,7 @@ def stencil(target: Target, dtype: str) -> Recipe:
 
 @benchmark("workload.nbody", GPU, grid(dtype="f32"))
 def nbody(target: Target, dtype: str) -> Recipe:
-    width = 16 if target.kind == "cpu" else 2
+    width = 16 if target.kind == "cpu" else 4
     accelerations = [Buffer(axis, dtype, BODIES) for axis in "xyz"]
     sizes = {"BODIES": BODIES, "TILE": TILE, "SOFTENING": f"{workloads.SOFTENING}f"}
     return Recipe(
