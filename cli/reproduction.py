@@ -86,8 +86,9 @@ def print_outcomes(outcomes: Sequence[Outcome], page: Page) -> None:
 def headline(outcomes: Sequence[Outcome]) -> str:
     counts = Counter(outcome.verdict for outcome in outcomes)
     verdict = "Reproduced" if reproduced(outcomes) else "Not reproduced"
-    if reproduced(outcomes) and counts["cannot run"]:
-        verdict += ", as far as this hardware can"
+    limits = {"cannot run": "this hardware", "inconclusive": "the noise"}
+    if reproduced(outcomes) and (met := [text for name, text in limits.items() if counts[name]]):
+        verdict += f" within the limits of {' and '.join(met)}"
     code = [o.code_identical for o in outcomes if o.code_identical is not None]
     tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     identical = f" Machine code is identical in {sum(code)} of {len(code)} cases." if code else ""

@@ -1,25 +1,30 @@
 """Checks every file of an archive afresh, and then the sense of its records, in batches."""
 
+import contextlib
 import itertools
+import multiprocessing
 import os
-import warnings
-from collections.abc import Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Executor, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from benchive.archive import Archive, bundles, codec, copies, index, names
+from benchive.archive.store import open_store
 from benchive.queries.members import grouped
+from benchive.queries.quality_suite import broken_rules
 from benchive.schema.errors import BenchiveError
-from benchive.schema.evidence import Array, evidence
-from benchive.schema.quality import RULES, Rule
-from benchive.schema.records import Kernel, Retraction, Run
+from benchive.schema.evidence import Columns, evidence
+from benchive.schema.records import Retraction, Run
 
-BATCH = 250_000
+BATCH = 100_000
 """Results that are judged together."""
+
+_SHARE = 50
+"""Files that a worker takes at a time."""
 
 _NAMING = ["benchmark", "params", "variant", "device_id", "case_id"]
 
@@ -41,50 +46,45 @@ class Validation:
     findings: list[Finding] = field(default_factory=list)
 
 
-def validate(archive: Archive, run_ids: Collection[str] | None = None) -> Validation:
+def validate(
+    archive: Archive, run_ids: Collection[str] | None = None, *, processes: bool = False
+) -> Validation:
     """Of the whole archive, or of the files that stand for some runs. No cache is believed.
 
-    A retracted run's file must be intact, but its records are not judged.
+    A retracted run's file must be intact, but its records are not judged. `processes` is quicker
+    for many files, and needs a main script that `multiprocessing` can import.
     """
     listing = index.list_files(archive.store)
     if run_ids is not None:
         counted = archive.index
         wanted = {files.get(run) for run in run_ids for files in (counted.runs, counted.kernels)}
         listing = {name: stamp for name, stamp in listing.items() if name in wanted}
-    files = grouped(sorted(listing), names.record_in)
-    retracted = set(map(names.run_id_in, files.get(Retraction, ())))
-    report, kernels = Validation(len(listing)), dict[str, set[str]]()
+    retracted = {names.run_id_in(name) for name in listing if names.record_in(name) is Retraction}
+    report, sound = Validation(len(listing)), list[str]()
 
-    def read(name: str) -> pa.Table | None:
-        try:
-            names.admit(name, listing[name].size)
-            return codec.decode(name, archive.store.read(name))
-        except BenchiveError as error:
-            report.findings.append(Finding("file", name, str(error), names.run_id_in(name)))
-            return None
+    def judged(found: Iterable[dict[str, Columns | str]]) -> Iterator[tuple[str, Columns]]:
+        for name, outcome in (pair for share in found for pair in share.items()):
+            if isinstance(outcome, str):
+                report.findings.append(Finding("file", name, outcome, names.run_id_in(name)))
+            elif names.run_id_in(name) not in retracted:
+                yield name, outcome
 
-    def examine(name: str) -> dict[str, Array] | None:
-        if (table := read(name)) is None or names.run_id_in(name) in retracted:
-            return None
-        if names.record_in(name) is Kernel:
-            kernels[names.hash_in(name)] = set(table["hash"].to_pylist())
-            return None
-        return evidence(table, kernels.get(table["kernel_file"][0].as_py(), ()))
-
-    runs = files.get(Run, [])
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 4)) as pool:
-        list(pool.map(examine, [*files.get(Kernel, ()), *files.get(Retraction, ())]))
-        batch: dict[str, dict[str, Array]] = {}
-        size, sound = 0, []
-        for start in range(0, len(runs), 64):
-            chunk = runs[start : start + 64]
-            for name, columns in zip(chunk, pool.map(examine, chunk), strict=True):
-                if columns:
-                    batch[name], size = columns, size + len(columns["value"])
-                    sound.append(name)
-            if batch and (size >= BATCH or chunk[-1] == runs[-1]):
-                report.findings += _judge(archive, batch)
-                report.results, batch, size = report.results + size, {}, 0
+    files = [(name, listing[name].size) for name in sorted(listing)]
+    shares = [files[start : start + _SHARE] for start in range(0, len(files), _SHARE)]
+    workers = min(os.cpu_count() or 1, 3)  # Each process takes 150 MB.
+    pool: Executor = (
+        ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"))
+        if processes and len(shares) > workers
+        else ThreadPoolExecutor(workers)
+    )
+    try:
+        # Judging is far quicker than reading, so little waits here, and reading never pauses.
+        for batch in _batches(judged(pool.map(partial(_examine, archive.location), shares))):
+            report.findings += _judge(archive, batch)
+            report.results += sum(len(columns["value"]) for columns in batch.values())
+            sound += batch
+    finally:
+        pool.shutdown(cancel_futures=True)
     report.findings += _rivals(archive, sound)
     if run_ids is None:
         report.findings += _unlike_checksums(archive, {finding.file for finding in report.findings})
@@ -92,12 +92,48 @@ def validate(archive: Archive, run_ids: Collection[str] | None = None) -> Valida
     return report
 
 
-def _judge(archive: Archive, batch: dict[str, dict[str, Array]]) -> Iterator[Finding]:
+def _examine(location: str, files: Sequence[tuple[str, int]]) -> dict[str, Columns | str]:
+    """What is wrong with each bad file, and the evidence in each sound file of a run."""
+    store = open_store(location)
+
+    @cache
+    def kernel_hashes(file_hash: str | None) -> set[str]:
+        name = names.kernel_file(file_hash or "")
+        with contextlib.suppress(BenchiveError):
+            return set(
+                codec.decode(name, store.read(name))["hash"].to_pylist() if file_hash else ()
+            )
+        return set()
+
+    found: dict[str, Columns | str] = {}
+    for name, size in files:
+        try:
+            names.admit(name, size)
+            table = codec.decode(name, store.read(name))
+            if names.record_in(name) is Run:
+                found[name] = evidence(table, kernel_hashes(table["kernel_file"][0].as_py()))
+        except BenchiveError as error:
+            found[name] = str(error)
+    return found
+
+
+def _batches(files: Iterable[tuple[str, Columns]]) -> Iterator[dict[str, Columns]]:
+    batch, size = {}, 0
+    for name, columns in files:
+        batch[name], size = columns, size + len(columns["value"])
+        if size >= BATCH:
+            yield batch
+            batch, size = {}, 0
+    if batch:
+        yield batch
+
+
+def _judge(archive: Archive, batch: dict[str, Columns]) -> Iterator[Finding]:
     """Only numbers are held. The few files with a finding are read again for their names."""
     parts = list(batch.values())
     columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     starts, files = np.cumsum([0, *(len(part["value"]) for part in parts)]), list(batch)
-    broken = sorted(_broken_rules(columns), key=lambda pair: pair[0])
+    broken = sorted(broken_rules(columns), key=lambda pair: pair[0])
     for place, found in itertools.groupby(broken, lambda p: starts.searchsorted(p[0], "right") - 1):
         file = files[place]
         rows = archive.read_table(file).select(_NAMING).to_pylist()
@@ -107,38 +143,6 @@ def _judge(archive: Archive, batch: dict[str, dict[str, Array]]) -> Iterator[Fin
             detail = rule.complaint.format(**{n: column[position] for n, column in columns.items()})
             run_id = names.run_id_in(file)
             yield Finding(rule.name, file, detail, run_id, case, row["device_id"], row["case_id"])
-
-
-def _broken_rules(columns: dict[str, Array]) -> Iterator[tuple[int, Rule]]:
-    """Each row that breaks a rule, by Great Expectations, in memory and with no analytics."""
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    with warnings.catch_warnings(action="ignore"):  # It tries every data library that is installed.
-        import great_expectations as gx
-        import pandas as pd
-        from great_expectations.data_context.types import base
-
-    config = base.DataContextConfig(
-        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        progress_bars=base.ProgressBarsConfig(globally=False),
-        analytics_enabled=False,
-    )
-    source = gx.get_context(config, mode="ephemeral").data_sources.add_pandas("archive")
-    whole = source.add_dataframe_asset("results").add_batch_definition_whole_dataframe("batch")
-    expectations = [
-        getattr(gx.expectations, kind)(**arguments, meta={"rule": number})
-        for number, rule in enumerate(RULES)
-        for kind, arguments in rule.expectations
-    ]
-    suite = gx.ExpectationSuite("benchive", expectations=expectations)
-    batch = whole.get_batch({"dataframe": pd.DataFrame(columns, copy=False)})
-    rows: list[set[int]] = [set() for _ in RULES]
-    for outcome in batch.validate(suite, result_format="COMPLETE").results:
-        if "unexpected_index_list" not in outcome.result:
-            raise RuntimeError(f"A data-quality rule could not be run: {outcome.exception_info}")
-        rows[outcome.expectation_config.meta["rule"]].update(
-            outcome.result["unexpected_index_list"]
-        )
-    return ((row, rule) for rule, found in zip(RULES, rows, strict=True) for row in found)
 
 
 def _rivals(archive: Archive, sound: Sequence[str]) -> Iterator[Finding]:
@@ -152,10 +156,11 @@ def _rivals(archive: Archive, sound: Sequence[str]) -> Iterator[Finding]:
 
 def _unlike_checksums(archive: Archive, known: set[str]) -> list[Finding]:
     """A dataset also lists its files, so a changed table or a lost run shows."""
-    if not (path := bundles.local_path(archive.location)):
-        return []
-    if not path.exists():
+    path = bundles.local_path(archive.location)
+    if path and not path.exists():
         raise BenchiveError(f"There is no archive at {path}.")
+    if not path or not (path.is_file() or (path / bundles.CHECKSUMS).exists()):
+        return []
     with bundles.open_bundle(path) as bundle:
         faults = bundle.faults()
     return [Finding("file", f, why, names.run_id_in(f)) for f, why in faults if f not in known]

@@ -14,12 +14,13 @@ from benchive.schema.records import OWN_SOURCE
 from benchive.schema.summary import median_interval
 
 Array = NDArray[Any]
+Columns = dict[str, Array]
 
 _ROUNDING = 1e-3
 """Another tool may print its summary with fewer digits than its samples."""
 
 
-def evidence(table: pa.Table, kernel_hashes: Container[str]) -> dict[str, Array]:
+def evidence(table: pa.Table, kernel_hashes: Container[str]) -> Columns:
     """One number a result in each column, or NaN where a rule does not apply."""
     run = table.select(["source", "complete", "mode"]).slice(0, 1).to_pylist()[0]
     own = run["source"] == OWN_SOURCE

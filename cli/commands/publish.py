@@ -56,7 +56,9 @@ def command(
     about, archive = About(title, authors, licence, doi).tidied(), open_archive(archive_path)
     check_free(archive, destination, force)
     try:
-        chosen = draft(archive, selector, drop_names=drop_names, drop_tags=drop_tags)
+        chosen = draft(
+            archive, selector, drop_names=drop_names, drop_tags=drop_tags, processes=True
+        )
     except InvalidDataError as error:
         print_findings(error.findings, "table")
         remark(str(error))

@@ -25,7 +25,7 @@ def command(archive_path: str | None, output_format: str) -> None:
     from benchive.cli.output import remark
     from benchive.queries.validation import validate
 
-    report = validate(Archive(archive_path))
+    report = validate(Archive(archive_path), processes=True)
     print_findings(report.findings, output_format)
     found = f"{len(report.findings):,}" if report.findings else "none"
     remark(f"Checked {report.files:,} files and {report.results:,} results. Findings: {found}.")

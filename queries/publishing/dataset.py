@@ -57,10 +57,11 @@ def draft(
     *,
     drop_names: bool = False,
     drop_tags: Sequence[str] = (),
+    processes: bool = False,
 ) -> Draft:
     """The runs with a result that the selector matches, or all. `drop_tags` holds patterns."""
     selected = select(archive, selector).run_ids if selector is not None else None
-    validation = validate(archive, selected)
+    validation = validate(archive, selected, processes=processes)
     if validation.findings:
         raise InvalidDataError(validation.findings)
     run_ids = selected or select(archive, "run_id=*").run_ids

@@ -1,0 +1,44 @@
+"""Archives that earlier releases wrote. Never change or regenerate one: add another."""
+
+from pathlib import Path
+
+import pytest
+
+from benchive.archive import Archive, views
+from benchive.collector import checks, inputs
+from benchive.collector.archived import archived_plans
+from benchive.collector.procedures import find_procedure
+from benchive.queries.validation import validate
+from benchive.schema.tables import FORMAT_VERSION
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+ARCHIVES = sorted(runs.parent for runs in FIXTURES.glob("format-*/**/runs"))
+
+
+def test_every_format_has_a_fixture():
+    formats = {folder.relative_to(FIXTURES).parts[0] for folder in ARCHIVES}
+    assert formats == {f"format-{number + 1}" for number in range(FORMAT_VERSION)}
+
+
+@pytest.mark.parametrize("folder", ARCHIVES, ids=lambda folder: folder.name)
+def test_an_old_archive_opens_whole(folder):
+    archive = Archive(folder)
+    report = validate(archive)
+    assert (archive.problems, report.findings) == ([], [])
+    assert len(archive.index.runs) + len(archive.index.retractions) == len(
+        list(folder.glob("runs/*"))
+    )
+    runs = [archive.read_run(run_id) for run_id in archive.index.runs]
+    results = [result for run in runs for device in run.devices for result in device.results]
+    rows = {view: archive.sql(f"FROM {view}").to_arrow_table() for view in views.COLUMNS}
+    assert len(rows["results"]) == len(results) == report.results > 0
+    assert len(rows["samples"]) == sum(len(result.samples) for result in results)
+    # Ids are worked out afresh when a record is read, so these show that the hashes still agree.
+    assert {result.case_id for result in results} == set(rows["results"]["case_id"].to_pylist())
+    kernels = {kernel.hash for run in runs for kernel in archive.read_kernels(run)}
+    assert kernels == set(rows["kernels"]["hash"].to_pylist())
+    for run in (run for run in runs if run.source == "benchive"):
+        for recipe in (case.plan.recipe for case in archived_plans(run)):
+            assert find_procedure(recipe.procedure)
+            assert {buffer.fill for buffer in recipe.buffers} <= inputs.GENERATORS.keys()
+            assert {check.kind for check in recipe.checks} <= checks.KINDS.keys()
