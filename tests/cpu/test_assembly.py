@@ -13,7 +13,7 @@ REGISTERS = {"sse": "xmm", "avx2": "ymm", "avx512": "zmm"}
 
 # The instruction that does the work, and the operations that it does on each byte of a register.
 WORK = {
-    "fma": (r"v?fmadd\w+|mulp.|fmla", 2),
+    "fma": (r"v?fmadd\w*|mulp.|fmla", 2),
     "add": (r"v?add[sp].|fadd", 1),
     "divide": (r"v?div[sp].|fdiv", 1),
     "sqrt": (r"v?sqrt[sp].|fsqrt", 1),
@@ -56,6 +56,7 @@ def test_arithmetic_does_the_work_that_is_counted(device, target, plans, name):
         lanes = bits // int(plan.params["dtype"].lstrip("bfi")) or 1
         assert count(loop, pattern) * operations * lanes == plan.recipe.work, plan.label
         assert not any("(" in line[-1] or "[" in line[-1] for line in loop), plan.label
+        assert not ARM or not count(loop, "mov"), plan.label
         assert_own_registers(loop, isa)
 
 

@@ -6,7 +6,7 @@ from benchive.collector.inputs import Array
 from benchive.collector.suites import STORAGE, Buffer, Launch, Recipe, Source, expect, numbers
 from benchive.collector.suites.cpu.ir import Writer
 from benchive.collector.suites.cpu.isa import Isa
-from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, fma_chains
+from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, epsilon
 
 UNROLL, CHECKED = 3, 3
 """Both odd, since a chain of divisions comes back to its start at every second step."""
@@ -31,10 +31,16 @@ _DOTS = {
 }
 
 
+def _accumulates(isa: Isa) -> bool:
+    """NEON overwrites the addend, so x × p + q would take a copy. There a step is x × p + x."""
+    return "neon" in isa.features
+
+
 def _step(ir: Writer, operation: str, dtype: str, x: str, p: str, q: str) -> str:
+    addend = x if _accumulates(ir.isa) else q
     match operation:
         case "fma":
-            return ir.multiply_add(x, p, q)
+            return ir.multiply_add(x, p, addend)
         case "add":
             return ir.apply("fadd", x, q)
         case "divide":
@@ -42,7 +48,7 @@ def _step(ir: Writer, operation: str, dtype: str, x: str, p: str, q: str) -> str
         case "sqrt":
             return ir.function("sqrt", x)
         case "mad":
-            return ir.apply("add", ir.apply("mul", x, p), q)
+            return ir.apply("add", ir.apply("mul", x, p), addend)
     intrinsic, taken_as = _DOTS[dtype, ir.isa.bytes]
     factor = ir.type(ir.isa, taken_as)
     factors = [f"{factor} {ir.value(f'bitcast {ir.vector} {v} to {factor}')}" for v in (p, q)]
@@ -60,28 +66,34 @@ def _source(operation: str, dtype: str, isa: Isa, chains: int) -> Source:
     return ir.source()
 
 
-def _inputs(operation: str, dtype: str) -> list[Buffer]:
+def _inputs(operation: str, dtype: str, isa: Isa) -> list[Buffer]:
     """The chains' first values and two operands, each enough for any instruction set."""
     if dtype == "i32":
-        operands = {"p": 1664525, "q": 1013904223}
+        operands = {"p": 1664525 - _accumulates(isa), "q": 1013904223}
         start = Buffer("start", dtype, 1024, "bits@1", seed=1)
     elif dtype in _SUMS:
         # Small whole numbers make sums exact, and are the same bytes signed or unsigned.
         types = {"start": _SUMS[dtype], "p": dtype, "q": dtype}
         return [Buffer(n, t, 1024, "integers@1", ord(n[0]), 1, 127) for n, t in types.items()]
     else:
-        operands = {"p": FMA_FACTOR, "q": FMA_ADDEND}
+        operands = {"p": 8 * epsilon(dtype) if _accumulates(isa) else FMA_FACTOR, "q": FMA_ADDEND}
         # From below, roots settle on the last number under 1. 1 itself has a fast path.
         low, high = (0.125, 0.5) if operation == "sqrt" else (1, 2)
         start = Buffer("start", dtype, 1024, "uniform@1", 1, low, high)
     return [start, *(Buffer(n, dtype, 32, "constant@1", low=v) for n, v in operands.items())]
 
 
-def _reference(operation: str, inputs: list[Buffer], lanes: int, count: int) -> tuple[Array, float]:
+def _reference(
+    operation: str, isa: Isa, inputs: list[Buffer], chains: int, steps: int
+) -> tuple[Array, float]:
+    lanes = isa.lanes(inputs[0].dtype)
     x, p, q = map(numbers, inputs)
-    x, steps = x[:count], UNROLL * CHECKED
+    x, count = x[: chains * lanes], chains * lanes
+    if operation in ("fma", "mad") and _accumulates(isa):
+        p, q = p + 1, 0 * q
     if operation == "fma":
-        return fma_chains(x, steps, inputs[0].dtype)
+        growth = np.expm1(steps * np.log1p(p[0] - 1))
+        return x + growth * (x + q[0] / (p[0] - 1)), steps * epsilon(inputs[0].dtype)
     if operation == "dot":
         terms = STORAGE[inputs[0].dtype].itemsize // STORAGE[inputs[1].dtype].itemsize
         sums = (p.astype(np.int64) * q).reshape(-1, terms).sum(axis=1)[:lanes]
@@ -99,7 +111,12 @@ def _reference(operation: str, inputs: list[Buffer], lanes: int, count: int) -> 
 
 
 def recipe(
-    operation: str, dtype: str, isa: Isa, cpus: tuple[int, ...], dependent: bool = False
+    operation: str,
+    dtype: str,
+    isa: Isa,
+    cpus: tuple[int, ...],
+    dependent: bool = False,
+    checked: int = CHECKED,
 ) -> Recipe:
     """Its work is operations on all lanes and threads, or one thread's steps if `dependent`."""
     extensions = _EXTENSIONS.get(dtype, {})
@@ -108,7 +125,7 @@ def recipe(
     spare = 6 if (dtype, isa.bytes) == ("i32", 0) else 2
     most = 8 if operation in ("divide", "sqrt") else 24  # Dividers overlap very few operations.
     chains = 1 if dependent else min(isa.registers - spare, most)
-    inputs = _inputs(operation, dtype)
+    inputs = _inputs(operation, dtype, isa)
     lanes = isa.lanes(inputs[0].dtype)
     out = Buffer("out", inputs[0].dtype, chains * lanes * len(cpus), piece=chains * lanes)
     operations = isa.lanes(dtype) * (2 if operation in ("fma", "mad", "dot") else 1)
@@ -119,7 +136,7 @@ def recipe(
         launch=Launch(cpus=cpus),
         requires=isa.features,
         work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
-        checks=(expect(out, *_reference(operation, inputs, lanes, out.piece)),),
-        check_iterations=CHECKED,
+        checks=(expect(out, *_reference(operation, isa, inputs, chains, UNROLL * checked)),),
+        check_iterations=checked,
         sample_s=0.0005 if dependent else 0.002 if operation == "fma" else 0.001,
     )

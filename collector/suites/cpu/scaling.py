@@ -10,15 +10,12 @@ from benchive.collector.suites import (
     Scalar,
     Target,
     benchmark,
-    expect,
     grid,
-    numbers,
 )
 from benchive.collector.suites.cpu import chains
 from benchive.collector.suites.cpu.isa import find_isa, widest
 from benchive.collector.suites.cpu.placement import MIB, pinned
 from benchive.collector.suites.cpu.stream_recipes import Stream
-from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR
 
 FMA_STEP = 1 << 24
 """Operations in a step: of all threads in strong scaling, and of each in weak."""
@@ -32,20 +29,14 @@ def _points(target: Target) -> list[Point]:
     return grid(kernel=["fma", "triad"], threads=[*doubling, target.units], isa=widest(target))
 
 
-def _fma(chained: Recipe, strong: bool) -> Recipe:
-    """A scalar stands where the kernel takes its iterations, so that one call is one step."""
-    loops = round(FMA_STEP * (1 if strong else len(chained.launch.cpus)) / chained.work)
-    start, out = chained.buffers[0], chained.buffers[-1]
-    limit, decay = FMA_ADDEND / (1 - FMA_FACTOR), FMA_FACTOR ** (chains.UNROLL * loops)
-    check = expect(out, limit + decay * (numbers(start)[: out.piece] - limit), 1e-12)
-    work = chained.work * loops
-    return replace(chained, scalars=(Scalar("i64", loops),), work=work, checks=(check,))
-
-
 def _scaling(strong: bool, target: Target, kernel: str, threads: int, isa: str) -> Recipe:
     cpus = pinned(target, threads)
     if kernel == "fma":
-        recipe = _fma(chains.recipe("fma", "f64", find_isa(target, isa), cpus), strong)
+        chained = functools.partial(chains.recipe, "fma", "f64", find_isa(target, isa), cpus)
+        loops = round(FMA_STEP * (1 if strong else len(cpus)) / chained().work)
+        recipe = chained(checked=loops)
+        # A scalar stands where the kernel takes its iterations, so that one call is one step.
+        recipe = replace(recipe, scalars=(Scalar("i64", loops),), work=recipe.work * loops)
     else:
         stream = Stream(target, cpus, kernel, isa)
         recipe = stream.resident(TRIAD_BYTES // len(cpus)) if strong else stream.walking()
