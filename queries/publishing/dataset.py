@@ -134,7 +134,7 @@ def _derive(folder: Path, chosen: Draft, about: About, devices: Sequence[Sequenc
 
 
 def _readme(chosen: Draft, about: About, description: str, devices: Sequence[Sequence[str]]) -> str:
-    template = resources.files("benchive.queries.publishing") / "readme.md"
+    template = resources.files("benchive.queries.publishing") / "dataset_readme.md"
     credits = markdown.table(["Tool", "Credit", "Licence", "Runs"], chosen.credits, ["Runs"])
     return string.Template(template.read_text("utf-8")).substitute(
         title=markdown.escape(about.title),
