@@ -42,17 +42,19 @@ def _points(kernel: str, target: Target) -> list[Point]:
     def at(tier: Tier, level: Any, store: str = "plain", **more: Any) -> list[Point]:
         dtype = {} if kernel in ("read", "write") else {"dtype": "f64"}
         how = {"isa": widest(target)} | ({"store": store} if "a" in ARRAYS[kernel] else {})
-        return grid(tier, **dtype, level=level, threads=[1, "all"], **how, **more)
+        return grid(tier, **dtype, level=level, threads=[1, "all"], **how | more)
 
     tier: Tier = "quick" if kernel in _HEADLINE else "default"
     listed = at("default", LEVELS[:3])
     if "a" in ARRAYS[kernel]:
         # An ordinary store must first fetch its line, which the hardware asks for too late.
-        listed += at(tier, "dram", prefetch=4096) + at(tier, "dram", "nontemporal")
-        listed += at("default" if kernel == "triad" else "full", "dram")
+        listed += at(tier, "dram", prefetch=2048) + at(tier, "dram", "nontemporal")
+        listed += at("default" if kernel in _HEADLINE else "full", "dram")
     else:
-        listed += at(tier, "dram") + at("full", "dram", prefetch=4096)
+        listed += at(tier, "dram") + at("full", "dram", prefetch=2048)
     listed += at("full", LEVELS, streams=[2, 4])
+    if kernel == "write" and widest(target) == "avx512":
+        listed += at("default", "dram", isa="avx2")  # On Zen, half lines are a tenth faster.
     if kernel == "read":
         listed += at("default", LEVELS[:2], streams=2)
     if kernel in ("read", "triad"):
