@@ -60,10 +60,10 @@ def random(target: Target, level: str) -> Recipe:
 
 @benchmark("memory.image", GPU, grid(level="dram"))
 def image(target: Target, level: str) -> Recipe:
-    size, across = group_size(target), 8192
-    if size < 16:
+    if (size := group_size(target)) < 16:
         raise Unsupported("it needs work-groups of 16 work-items")
-    length = min(2 * dram_array_bytes(target), 16 * across**2)
+    length = min(2 * dram_array_bytes(target), 1 << 30)
+    across = 1 << (length // 16).bit_length() // 2
     pixels = Buffer("pixels", "u32", length // 4, "bits@1", seed=1, period=PERIOD)
     sums = Buffer("sums", "u32", length // 16 // (size * PER_ITEM))
     return Recipe(
