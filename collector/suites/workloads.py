@@ -60,7 +60,7 @@ class Numpy:
     def rsqrt(self, x: Array) -> Any:
         return np.where(x > 0, x, np.nan) ** -0.5
 
-    def where(self, condition: Array, yes: Any, no: Any) -> Array:
+    def where(self, condition: Array, yes: Any, no: Any) -> Any:
         return np.where(condition, yes, no)
 
     def real(self, whole: Array) -> Array:

@@ -23,7 +23,8 @@ from benchive.collector.suites.cpu.lanes import Lanes, Vectors
 from benchive.collector.suites.cpu.placement import pinned
 from benchive.collector.suites.workloads import BODIES, CHECKED, FLOP, GRID, PIXELS, POINTS, TILE
 
-SUMS = 4
+SUMS, BLOCK = 4, 4096
+"""The reduction adds up a block at a time, since a longer f32 sum would lose its last digits."""
 
 
 def _points(target: Target) -> list[Point]:
@@ -67,11 +68,14 @@ def _recipe(name: str, isa: str, cpus: tuple[int, ...], piece: int, each: int = 
 @functools.cache
 def _reduction(isa: str) -> Source:
     ir, ops = _writer(isa, "grid", "sums")
-    with ir.loop("%count", SUMS * ir.lanes, ["zeroinitializer"] * SUMS) as loop:
-        at = ir.element("%grid", loop.index)
-        sums = [ops.floats(s) + ops.load(at, k * ir.lanes) for k, s in enumerate(loop.carried)]
-        loop.carried = _names(sums)
-    ir.store(sum(sums, ops.load("%sums", 0)).name, "%sums")
+    with ir.loop("%count", BLOCK, [ir.load("%sums")]) as blocks:
+        block = ir.element("%grid", blocks.index)
+        with ir.loop(str(BLOCK), SUMS * ir.lanes, ["zeroinitializer"] * SUMS) as loop:
+            at = ir.element(block, loop.index)
+            sums = [ops.floats(s) + ops.load(at, k * ir.lanes) for k, s in enumerate(loop.carried)]
+            loop.carried = _names(sums)
+        blocks.carried = _names([ops.floats(blocks.carried[0]) + sum(sums[1:], sums[0])])
+    ir.store(blocks.carried[0], "%sums")
     return ir.source()
 
 

@@ -94,16 +94,18 @@ def _timers(target: Target) -> list[str]:
 
 
 def _points(function: str, target: Target) -> list[Point]:
-    axes: dict[str, Any] = {**AXES, "timer": _timers(target)}
+    axes = {**AXES, "timer": _timers(target)}
     # A CPU's driver may well run a wave's lanes one after another.
     if target.kind == "cpu" or not target.wave:
         axes["lanes"] = [1, "wave"]
     if function not in OPENCL_ULP:
         axes = {key: axes[key] for key in ("mode", "lanes", "inputs", "unroll", "timer")}
     base = {key: values[0] for key, values in axes.items()}
-    crossed = {key: axes[key] for key in ("dtype", "range", "accuracy", "mode") if key in axes}
-    single = [{"mode": axes["mode"], key: values} for key, values in axes.items()]
-    full = [point for change in [crossed, *single] for point in grid("full", **base | change)]
+    wider: list[dict[str, Any]] = [
+        {key: axes[key] for key in ("dtype", "range", "accuracy", "mode") if key in axes},
+        *({"mode": axes["mode"], key: values} for key, values in axes.items()),
+    ]
+    full = [point for change in wider for point in grid("full", **base | change)]
     return [
         *(point for change in DEFAULT[function] for point in grid(**base | change)),
         *(point for point in full if _exists(function, **point.values)),
