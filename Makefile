@@ -7,20 +7,35 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 EXTRA ?= $(shell nvidia-smi --query-gpu=driver_version,compute_cap --format=csv,noheader 2>/dev/null \
 	| awk -F, '$$1+0 > 0 { seen = 1; if ($$1+0 < 580 || $$2+0 < 7.5) old = 1 } \
 	END { if (seen) print old ? "cuda12" : "cuda13" }')
+WITH_EXTRA = $(if $(EXTRA),[$(EXTRA)])
 
-.PHONY: collect install dev test test-neon test-s3 test-spark lint
+.PHONY: collect install bundle dev test test-install test-neon test-s3 test-spark lint
 
 collect: install
 	$(BIN)/benchive collect $(ARGS)
 
 install: $(BIN)/uv
-	$(INSTALL) --compile-bytecode --editable '.$(if $(EXTRA),[$(EXTRA)])'
+	$(INSTALL) --compile-bytecode --editable '.$(WITH_EXTRA)'
+
+# Wheels for this Python and platform, pinned by hash, and a script that installs them offline.
+bundle: $(BIN)/uv
+	rm -rf bundle
+	$(BIN)/uv build --quiet --python $(BIN)/python --no-create-gitignore --out-dir bundle
+	$(BIN)/python -m pip wheel --quiet --wheel-dir bundle/wheels pip "$$(ls bundle/*.whl)$(WITH_EXTRA)"
+	rm bundle/benchive-*
+	cd bundle/wheels && sha256sum *.whl | awk -F '[ -]+' \
+		'{ print $$2 "==" $$3 " --hash=sha256:" $$1 }' > ../requirements.txt
+	cp examples/install-bundle.sh bundle/install
 
 dev: install
 	$(INSTALL) --compile-bytecode --group dev
 
 test: dev
 	$(BIN)/pytest --numprocesses 2 $(ARGS)
+
+# Installs as users do, into fresh environments. Needs the package index.
+test-install: dev
+	$(BIN)/pytest -m slow tests/install $(ARGS)
 
 # Needs Java 17 or later.
 test-spark: dev
