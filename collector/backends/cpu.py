@@ -141,7 +141,7 @@ class Cpu(Device):
         return np.tile(pattern, -(-min(count, 1 << 17) // len(pattern)))
 
     def fill(self, memory: Memory, count: int) -> None:
-        block = self._block(inputs.pattern(memory.buffer), count)
+        block, memory.user = self._block(inputs.pattern(memory.buffer), count), None
 
         def write(start: int, stop: int) -> bool:
             memory.handle[start:stop] = block[: stop - start]

@@ -1,5 +1,7 @@
 """Chains of one operation on values held in registers: many for throughput, one for latency."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from benchive.collector.inputs import Array
@@ -13,7 +15,7 @@ UNROLL, CHECKED = 3, 3
 
 _SUMS = {"i8": "i32", "bf16": "f32"}
 
-# What an operation needs beyond its instruction set, by type and by that set's main feature.
+# What an operation needs beyond its instruction set, by type and by a feature of that set.
 _EXTENSIONS = {
     "f16": {"x86_64": ["avx512fp16", "avx512bw", "avx512vl"], "aarch64": ["fullfp16"]},
     "i32": {"sse2": ["sse4.1"]},
@@ -69,7 +71,7 @@ def _source(operation: str, dtype: str, isa: Isa, chains: int) -> Source:
 def _inputs(operation: str, dtype: str, isa: Isa) -> list[Buffer]:
     """The chains' first values and two operands, each enough for any instruction set."""
     if dtype == "i32":
-        operands = {"p": 1664525 - _accumulates(isa), "q": 1013904223}
+        operands: dict[str, float] = {"p": 1664525 - _accumulates(isa), "q": 1013904223}
         start = Buffer("start", dtype, 1024, "bits@1", seed=1)
     elif dtype in _SUMS:
         # Small whole numbers make sums exact, and are the same bytes signed or unsigned.
@@ -99,14 +101,14 @@ def _reference(
         sums = (p.astype(np.int64) * q).reshape(-1, terms).sum(axis=1)[:lanes]
         return x + steps * np.resize(sums, count), 0
     x, p, q = (values.astype(STORAGE[inputs[0].dtype]) for values in (x, p[:1], q[:1]))
-    step = {
+    updates: dict[str, Callable[[], Array]] = {
         "add": lambda: x + q,
         "divide": lambda: q / x,
         "sqrt": lambda: np.sqrt(x),
         "mad": lambda: x * p + q,
-    }[operation]
+    }
     for _ in range(steps):
-        x = step()
+        x = updates[operation]()
     return x, 0
 
 

@@ -12,6 +12,10 @@ from benchive.collector.suites.cpu.isa import Isa
 _FLOATS = {"f16": "half", "bf16": "bfloat", "f32": "float", "f64": "double"}
 
 
+def _scalar(dtype: str) -> str:
+    return _FLOATS.get(dtype, f"i{dtype[1:]}")
+
+
 def written(name: str) -> Source:
     """A kernel that is kept as a file beside this one."""
     return Source("llvm", (resources.files(__package__) / name).read_text(encoding="utf-8"))
@@ -29,7 +33,7 @@ class Writer:
 
     def __init__(self, isa: Isa, dtype: str, pointers: Sequence[str], integers: Sequence[str]):
         self.isa, self.lanes, self.vector = isa, isa.lanes(dtype), self.type(isa, dtype)
-        self.scalar = _FLOATS.get(dtype, f"i{dtype[1:]}")
+        self.scalar = _scalar(dtype)
         self.suffix = f"v{self.lanes}{dtype}" if isa.bytes else dtype
         """What an intrinsic's name ends in for this type."""
         self._arguments = [*(f"ptr %{p}" for p in pointers), *(f"i64 %{i}" for i in integers)]
@@ -38,8 +42,7 @@ class Writer:
 
     @staticmethod
     def type(isa: Isa, dtype: str) -> str:
-        scalar = _FLOATS.get(dtype, f"i{dtype[1:]}")
-        return f"<{isa.lanes(dtype)} x {scalar}>" if isa.bytes else scalar
+        return f"<{isa.lanes(dtype)} x {_scalar(dtype)}>" if isa.bytes else _scalar(dtype)
 
     def do(self, instruction: str) -> None:
         self._lines.append(f"  {instruction}")

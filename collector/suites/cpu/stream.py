@@ -59,11 +59,9 @@ def _points(kernel: str, target: Target) -> list[Point]:
         listed += at("default", LEVELS[:2], streams=2)
     if kernel in ("read", "triad"):
         listed += at("default", LEVELS, cores=groups(target, "kind"))
-        # Each node needs arrays of its own.
         nodes = groups(target, "node")
-        listed += at(
-            "full" if kernel == "triad" and len(nodes) > 2 else "default", "dram", node=nodes
-        )
+        costly = kernel == "triad" and len(nodes) > 2  # Each node needs arrays of its own.
+        listed += at("full" if costly else "default", "dram", node=nodes)
     return listed
 
 
@@ -80,8 +78,9 @@ STREAM = [
 
 def _vector_points(target: Target) -> list[Point]:
     isas = ["scalar", *vector_isas(target), "numba"]
-    # f32 in DRAM takes a second set of arrays, which is too much behind a huge cache.
-    tier: Tier = "default" if dram_set(target, target.cpus) <= 512 * MIB else "full"
+    # f32 in DRAM takes a second set of arrays, which is too much behind huge caches or NUMA.
+    small = dram_set(target, target.cpus) <= 512 * MIB and not groups(target, "node")
+    tier: Tier = "default" if small else "full"
     return [
         *grid(dtype="f32", level=LEVELS[:3], threads=1, isa=isas),
         *grid(tier, dtype="f32", level="dram", threads=1, isa=isas),

@@ -108,7 +108,7 @@ class Stream:
     ) -> Recipe:
         buffers = [arrays[name] for name in names]
         if "a" in names:
-            check = self._output(*arrays.values(), used=used)
+            check = self._output(used, *arrays.values())
         else:
             sums, check = self._sums(buffers, passes)
             buffers.append(sums)
@@ -129,7 +129,7 @@ class Stream:
             check_iterations=passes,
         )
 
-    def _output(self, a: Buffer, b: Buffer, c: Buffer, used: int) -> Check:
+    def _output(self, used: int, a: Buffer, b: Buffer, c: Buffer) -> Check:
         output, tolerance = np.array([references.STREAM_SCALAR]), 0.0
         if self.kernel != "write":
             output, tolerance = references.stream_output(self.kernel, b, c)
