@@ -13,13 +13,14 @@ from benchive.schema.records import OWN_SOURCE
 
 Row = Mapping[str, Any]
 
+_LEFT_OUT = ("runs", "ci_low", "ci_high")
 _IN_UNIT = ("median", "cpu_value", "compute_roof")
 _LABELLED = ("revision", "threads", "compute_roof", "memory_roof", "ridge", "source")
 
 
 def print_answer(rows: Sequence[Row], heading: Sequence[str], output_format: str) -> None:
     """On a terminal, what a stretch of rows has in common stands above it, so that they fit."""
-    shown = [{name: _cell(row, name) for name in row if name != "runs"} for row in rows]
+    shown = [{name: _cell(row, name) for name in row if name not in _LEFT_OUT} for row in rows]
     if output_format == "markdown":
         print_rows(shown, output_format, _filled(shown))
         return

@@ -52,11 +52,11 @@ def _ceilings(devices: Sequence[Device]) -> list[Ceiling]:
     measured = [r for device in devices for r in device.results if r.status == "ok"]
     units: defaultdict[str, list[tuple[Device, Result]]] = defaultdict(list)
     for device in devices:
-        best = {r.case_id: r for r in sorted(filter(_is_ok, device.results), key=_merit)}
+        best = {r.case_id: r for r in sorted(filter(_is_ok, device.results), key=merit)}
         for case, result in best.items():
             units[case].append((device, result))
     return [
-        Ceiling(sorted(units[result.case_id], key=lambda unit: _merit(unit[1])))
+        Ceiling(sorted(units[result.case_id], key=lambda unit: merit(unit[1])))
         for result in _headline(measured) or _stand_ins(measured)
     ]
 
@@ -65,14 +65,15 @@ def _is_ok(result: Result) -> bool:
     return result.status == "ok"
 
 
-def _merit(result: Result) -> float:
+def merit(result: Result) -> float:
+    """Larger is better, whatever the unit."""
     return (result.value or 0) * (1 if result.higher_is_better else -1)
 
 
 def _headline(measured: Iterable[Result]) -> list[Result]:
     best: dict[tuple[int, str, str], Result] = {}
     # Tensor rates double as the type halves, so the one that data sheets quote stands for them.
-    for result in sorted(measured, key=lambda r: (_is_half_tensor(r), _merit(r))):
+    for result in sorted(measured, key=lambda r: (_is_half_tensor(r), merit(r))):
         name, params = result.benchmark, result.params
         dtype = params.get("dtype", "") if name == "compute.fma" else ""
         threads = params.get("threads", "all")

@@ -12,7 +12,7 @@ from benchive.archive import Archive
 from benchive.queries import changes, patterns
 from benchive.queries.changes import Change
 from benchive.queries.members import NUMBERED, Member, grouped, members, natural, numbered
-from benchive.queries.selectors import select
+from benchive.queries.selectors import Selection, select
 from benchive.queries.steps import BURST, MIN_STEP, find_steps
 from benchive.schema.errors import BenchiveError
 
@@ -90,14 +90,14 @@ class Series:
 
 def history(
     archive: Archive,
-    selector: str = "status=ok",
+    selector: str | Selection = "status=ok",
     *,
     by: Order = "date",
     only: Sequence[str] = (),
     threshold: float = MIN_STEP,
 ) -> list[Series]:
     """`threshold` is the smallest step to report, as a fraction."""
-    selection = select(archive, selector)
+    selection = select(archive, selector) if isinstance(selector, str) else selector
     lines = _lines(members(archive, selection, selection.run_ids), by)
     query = f"""
         SELECT member_group, list(member_place), list(value), list(ci_low), list(ci_high),
@@ -114,7 +114,7 @@ def history(
         points = [Point(lines[line][place], *figures) for place, *figures in ordered]
         found.append(Series(*columns[4:], points=points))
     if not found:
-        raise BenchiveError(f"No result that {selector!r} names has a value.")
+        raise BenchiveError(f"No result that {selection.text!r} names has a value.")
     wanted = list(map(patterns.parse, only))
     patterns.require_match(wanted, found)
     found = sorted(patterns.matching(wanted, found), key=lambda s: (s.device, natural(s.name)))

@@ -9,7 +9,7 @@ from importlib import resources
 from typing import Any, NamedTuple
 
 from benchive.archive import Archive, views
-from benchive.queries.selectors import select
+from benchive.queries.selectors import Selection, select
 from benchive.schema.errors import BenchiveError, no_match
 
 _FOLDER = resources.files("benchive.queries") / "sql"
@@ -69,7 +69,7 @@ class Request(NamedTuple):
 
 
 def request(
-    archive: Archive, name: str, selector: str | None, settings: Mapping[str, object]
+    archive: Archive, name: str, selector: str | Selection | None, settings: Mapping[str, object]
 ) -> Request:
     """A setting that is no parameter of the query narrows the results, as a selector does."""
     named = named_query(name)
@@ -78,9 +78,13 @@ def request(
         for key, parameter in named.parameters.items()
     }
     terms = [f"{_column(key)}={value}" for key, value in settings.items() if key not in values]
-    if not (text := ",".join(filter(None, (selector, *terms)))):
+    if isinstance(selector, Selection):
+        assert not terms, "a resolved selection cannot be narrowed"
+        selection = selector
+    elif text := ",".join(filter(None, (selector, *terms))):
+        selection = select(archive, text)
+    else:
         return Request(named.sql, values, None)
-    selection = select(archive, text)
     sql = named.sql.replace("FROM results", f"FROM results WHERE {selection.where}")
     return Request(sql, values | selection.params, selection.run_ids)
 
@@ -88,7 +92,7 @@ def request(
 def query(
     archive: Archive,
     name: str,
-    selector: str | None = None,
+    selector: str | Selection | None = None,
     settings: Mapping[str, object] | None = None,
 ) -> list[dict[str, Any]]:
     """The rows of a named query, over the whole archive or what a selector names."""

@@ -13,6 +13,7 @@ from benchive.archive import Archive, bundles, copies, exporting, views
 from benchive.queries import markdown
 from benchive.queries.publishing.about import About
 from benchive.queries.publishing.croissant import croissant
+from benchive.queries.report import write_report
 from benchive.queries.selectors import select
 from benchive.queries.validation import Finding, validate
 from benchive.schema.errors import BenchiveError, no_match
@@ -119,6 +120,7 @@ def _derive(folder: Path, chosen: Draft, about: About, devices: Sequence[Sequenc
     """
     exporting.write_tables(folder, folder / "tables")
     exporting.write_database(folder, folder / bundles.DATABASE)
+    write_report(Archive(folder), folder / "index.html", title=about.title)
     sums = {v: bundles.checksum(folder / "tables" / f"{v}.parquet") for v in exporting.TABLES}
     description = (
         f"Microbenchmark results from a Benchive archive. Runs: {len(chosen.run_ids):,}. "

@@ -18,6 +18,10 @@ medians AS (
         any_value(benchmark) AS benchmark, any_value(revision) AS revision,
         any_value(params) AS params, any_value(variant) AS variant,
         any_value(higher_is_better) AS higher_is_better,
+        bool_or(coalesce(hardware_id, model) IS NOT NULL) AS identified,
+        -- Over several runs, the interval spans all of theirs.
+        CASE WHEN count(ci_low) = count(*) THEN min(ci_low) END AS ci_low,
+        CASE WHEN count(ci_high) = count(*) THEN max(ci_high) END AS ci_high,
         median(value) AS value, count(*) AS runs, max(bytes) AS bytes, max(peak) AS peak
     FROM measured
     WHERE status = 'ok'

@@ -18,7 +18,7 @@ rated AS (
     WINDOW rivals AS (PARTITION BY task, hardware, backend)
 )
 SELECT vendor, model, backend, benchmark, params, driver_name, driver_version, value, unit,
-    relative, variant, source, revision, runs
+    relative, variant, source, revision, runs, ci_low, ci_high
 FROM rated
 WHERE contested
 ORDER BY lowest, task, hardware, backend, driver_name,

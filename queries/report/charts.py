@@ -1,0 +1,224 @@
+"""The two kinds of chart, as Vega-Lite: labelled rows, and curves.
+
+Text from records reaches a chart only as data, never as part of an expression or a field's name.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from benchive.queries.members import grouped
+from benchive.queries.report import words
+from benchive.queries.report.axes import Spec, axis
+from benchive.queries.report.document import Chart
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333", "#999999")
+_SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-left")
+_INK, _MUTED, _FAINT = "#1b2430", "#5b6675", "#e6e9ee"
+_LABEL, _BAR, _GAP = 17, 14, 7
+_WIDEST_LINEAR = 300
+"""Beyond this ratio the shortest bar could not be seen."""
+
+_CONFIG = {
+    "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
+    "view": {"stroke": None},
+    "axis": {
+        **{"domain": False, "ticks": False, "gridColor": _FAINT, "labelPadding": 6},
+        **{"labelColor": _MUTED, "labelFontSize": 11, "labelOverlap": "greedy"},
+        **{"labelSeparation": 8, "titlePadding": 8},
+        **{"titleColor": _MUTED, "titleFontSize": 11, "titleFontWeight": "normal"},
+    },
+    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelColor": _INK},
+    "text": {"fontSize": 11, "color": _MUTED},
+}
+
+
+@dataclass(frozen=True)
+class Mark:
+    value: float
+    unit: str
+    low: float | None = None
+    high: float | None = None
+    label: str = ""
+    series: str = ""
+    x: float = 0
+    hue: int | None = None
+    """Keeps a series' colour the same from chart to chart."""
+    note: str = ""
+    tip: Mapping[str, str] = field(default_factory=dict)
+
+
+class Across(NamedTuple):
+    """A horizontal axis. It is logarithmic, unless `labels` names the positions 0, 1, 2..."""
+
+    title: str
+    unit: str = ""
+    labels: Sequence[str] = ()
+
+
+def rows(title: str, caption: str, marks: Iterable[Mark], quantity: str) -> Chart | None:
+    """Bars, or dots on a log axis for ratios and wide ranges. Marks with one label share a row."""
+    if not (found := [mark for mark in marks if mark.value > 0]):
+        return None
+    unit, values = found[0].unit, _extent(found)
+    ratios = unit == "×"
+    log = ratios or max(values) > _WIDEST_LINEAR * min(values)
+    order = list(dict.fromkeys(mark.series for mark in found))
+    data, headings, top = [], [], 0
+    for label, row in grouped(found, lambda mark: mark.label).items():
+        headings.append({"text": label, "y": top + _LABEL / 2})
+        top += _LABEL
+        for mark in sorted(row, key=lambda mark: order.index(mark.series)):
+            text = " ".join(filter(None, (words.quantity(mark.value, mark.unit), mark.note)))
+            end = max(mark.value, mark.high or 0)
+            data.append(_datum(mark) | {"y": top + _BAR / 2, "text": text, "end": end})
+            top += _BAR
+        top += _GAP
+    x = {"field": "value", "type": "quantitative"}
+    x |= axis(values + [1] * ratios, quantity, unit, log)
+    x["scale"]["range"] = [0, {"expr": f"width - {8 + 6 * max(len(d['text']) for d in data)}"}]
+    y = {"field": "y", "type": "quantitative", "scale": None}
+    figure = {"x": x, "y": y, "tooltip": {"field": "tip"}, "color": _colour(found)}
+    start = {"datum": 1 if ratios else x["scale"]["domain"][0] if log else 0}
+    layers = [
+        _layer(
+            "rule",
+            figure | {"x2": start},
+            strokeWidth=2 if log else 11,
+            opacity=0.4 + 0.6 * (not log),
+        ),
+        _layer("circle", figure, size=80, opacity=1) if log else None,
+        _layer("rule", {"x": _field("low"), "x2": {"field": "high"}, "y": y}, color=_INK, size=1.5),
+        _layer("text", {"x": _field("end"), "y": y, **_TEXT}, align="left", dx=8, color=_INK),
+        _layer("rule", {"x": start}, [{}], color=_MUTED) if ratios else None,
+    ]
+    heading = {"align": "left", "fontSize": 12, "color": _INK, "limit": {"expr": "room - 12"}}
+    layers.append(_layer("text", {"x": {"value": 0}, "y": y, **_TEXT}, headings, **heading))
+    return Chart(title, caption, _spec(data, layers, top))
+
+
+def curves(
+    title: str,
+    caption: str,
+    marks: Iterable[Mark],
+    across: Across,
+    quantity: str,
+    *,
+    borders: Mapping[float, str] | None = None,
+    guides: Mapping[str, Sequence[tuple[float, float]]] | None = None,
+) -> Chart | None:
+    """A line for each series, except that a mark with a label stands alone.
+
+    `borders` are named places on the horizontal axis, and `guides` are named dashed lines.
+    """
+    if not (found := [mark for mark in marks if mark.value > 0]):
+        return None
+    dashed = [
+        {"x": x, "value": y, "text": name, "last": (x, y) == line[-1]}
+        for name, line in (guides or {}).items()
+        for x, y in line
+    ]
+    corners = [corner for line in (guides or {}).values() for corner in line]
+    places = [mark.x for mark in found] + [x for x, _ in corners]
+    values = _extent(found) + [y for _, y in corners]
+    log = max(values) > 12 * min(values) or bool(guides)
+    x = _field("x") | _across(across, places)
+    y = _field("value") | axis(values, quantity, found[0].unit, log)
+    at = {"x": x, "y": y}
+    rules = [
+        {"x": place, "text": name}
+        for place, name in (borders or {}).items()
+        if min(places) <= place <= max(places)
+    ]
+    colour = _colour(found)
+    shape = colour | {"scale": {"domain": colour["scale"]["domain"], "range": _SHAPES}}
+    figure = at | {"color": colour, "tooltip": {"field": "tip"}}
+    above = {"align": "right", "baseline": "bottom", "dy": -4}
+    layers = [
+        _layer("rule", {"x": x}, rules, color=_MUTED, strokeDash=[2, 3]),
+        _layer("text", {"x": x, "y": {"value": 0}, **_TEXT}, rules, baseline="bottom", dy=-3),
+        _layer(
+            "line", at | {"detail": _TEXT["text"]}, dashed, color=_MUTED, strokeDash=[5, 3], size=1
+        ),
+        _layer("text", at | _TEXT, [d for d in dashed if d["last"]], **above),
+        _layer("line", at | {"color": colour}, size=2) | {"transform": [{"filter": "!datum.text"}]},
+        _layer("rule", {"x": x, "y": _field("low"), "y2": {"field": "high"}, "color": colour}),
+        _layer("point", figure | {"shape": shape}, filled=True, size=45, opacity=1),
+        _layer("text", at | _TEXT, baseline="top", dy=7, color=_INK),
+    ]
+    data = [_datum(mark) | {"x": mark.x, "text": mark.label} for mark in found]
+    return Chart(title, caption, _spec(data, layers, 260, across.labels))
+
+
+_TEXT = {"text": {"field": "text", "type": "nominal"}}
+
+
+def _field(name: str) -> Spec:
+    return {"field": name, "type": "quantitative"}
+
+
+def _layer(mark: str, encoding: Spec, data: list[Spec] | None = None, **style: object) -> Spec:
+    """One that has its own data, and none of it, is empty."""
+    own = {} if data is None else {"data": {"values": data}}
+    return {} if data == [] else {"mark": {"type": mark, **style}, "encoding": encoding, **own}
+
+
+def _extent(marks: Sequence[Mark]) -> list[float]:
+    return [end for mark in marks for end in (mark.value, mark.low, mark.high) if end and end > 0]
+
+
+def _datum(mark: Mark) -> Spec:
+    tip = {
+        **mark.tip,
+        "Value": words.quantity(mark.value, mark.unit),
+        "Interval": words.interval(mark.value, mark.low, mark.high, mark.unit),
+    }
+    ends = {"low": mark.low, "high": mark.high} if mark.low and mark.low > 0 else {}
+    shown = {name: text for name, text in tip.items() if text}
+    return {"value": mark.value, "series": mark.series, "tip": shown, **ends}
+
+
+def _colour(marks: Sequence[Mark]) -> Spec:
+    hues = {mark.series: mark.hue for mark in marks}
+    own = [hue for hue in hues.values() if hue is not None]
+    places = own if len(set(own)) == len(hues) else range(len(hues))
+    # `room` is the width that the page has for the chart. A legend does not wrap by itself.
+    columns = f"max(1, floor((room - 70) / {30 + 6.5 * max(map(len, hues))}))"
+    legend = {"columns": {"expr": columns}, "labelLimit": {"expr": "room - 100"}}
+    return {
+        "field": "series",
+        "type": "nominal",
+        "scale": {"domain": list(hues), "range": [_COLOURS[n % len(_COLOURS)] for n in places]},
+        "legend": legend | {"symbolOpacity": 1} if len(hues) > 1 else None,
+    }
+
+
+def _across(across: Across, places: Sequence[float]) -> Spec:
+    if not across.labels:
+        return axis(places, across.title, across.unit, log=True)
+    last = len(across.labels) - 1
+    ticks = list(range(0, last + 1, last // 6 + 1))
+    return {
+        "scale": {"domain": [-0.4, last + 0.4], "nice": False},
+        "axis": {
+            "title": across.title,
+            "values": ticks,
+            "grid": False,
+            "labelExpr": "places[datum.value]",
+        },
+    }
+
+
+def _spec(
+    data: list[Spec], layers: Sequence[Spec | None], height: int, places: Sequence[str] = ()
+) -> Spec:
+    return {
+        "width": 640,
+        "height": height,
+        "autosize": {"type": "fit-x", "contains": "padding"},
+        "params": [{"name": "room", "value": 640}, {"name": "places", "value": places}],
+        "data": {"values": data},
+        "layer": list(filter(None, layers)),
+        "config": _CONFIG,
+    }

@@ -1,0 +1,190 @@
+"""One machine as it was last measured: the newest result of each case, under its newest drivers."""
+
+import dataclasses
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from benchive.queries import ceilings, patterns
+from benchive.queries.ceilings import Group
+from benchive.queries.members import grouped, natural
+from benchive.queries.report import words
+from benchive.queries.report.charts import Mark
+from benchive.queries.report.scope import Row, Scope
+from benchive.queries.selectors import Selection
+from benchive.schema.records import OWN_SOURCE, Device, Result, Run
+
+_NEWEST = """
+    SELECT run_id, device_id, case_id, variant_id FROM (
+        SELECT *, min(age) OVER (PARTITION BY device_id) AS device_age FROM (
+            SELECT *, dense_rank() OVER (ORDER BY started_at DESC, recorded_at DESC, run_id) AS age
+            FROM chosen))
+    QUALIFY device_age = min(age) OVER (
+            PARTITION BY source, coalesce(unit_id, model, device_id), backend, driver_name)
+        AND revision IS NOT DISTINCT FROM max(revision) OVER (PARTITION BY device_id, benchmark)
+        AND age = min(age) OVER (PARTITION BY device_id, case_id, variant_id)
+    ORDER BY age DESC"""
+
+
+@dataclass(frozen=True, eq=False)
+class Processor:
+    """Like devices under one driver."""
+
+    group: Group
+    label: str
+    """Tells it from the machine's others."""
+    hue: int
+
+    @property
+    def device(self) -> Device:
+        return self.group.devices[0]
+
+    @property
+    def name(self) -> str:
+        return _name(self.device)
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A result, or among like devices the median one's."""
+
+    processor: Processor
+    result: Result
+
+    @property
+    def params(self) -> Mapping[str, str]:
+        return self.result.params
+
+    @property
+    def value(self) -> float:
+        return self.result.value or 0
+
+    def mark(self, label: str = "", series: str | None = None, **more: Any) -> Mark:
+        """Without a series, it belongs to its processor's."""
+        result = self.result
+        tip = {
+            "Device": self.processor.label,
+            "Case": f"{result.benchmark} {words.pairs(result.params)}",
+            "Variant": words.pairs(result.variant),
+            "Flags": ", ".join(result.flags),
+        }
+        own = {"series": self.processor.label, "hue": self.processor.hue}
+        fields = (own if series is None else {"series": series}) | more
+        ends = result.ci_low, result.ci_high
+        return Mark(self.value, result.unit, *ends, label, tip=tip, **fields)
+
+
+@dataclass(frozen=True)
+class Machine:
+    runs: list[Run]
+    """Those that contribute a result, oldest first."""
+    processors: list[Processor]
+    entries: list[Entry]
+    scope: Scope
+    """Just the entries, so that a named query gives the figures that the charts show."""
+
+    def find(self, *wanted: str) -> list[Entry]:
+        """The entries with a value that match each pattern in turn. `key=` means absent."""
+        parsed = map(patterns.parse, wanted)
+        measured = [entry for entry in self.entries if entry.value > 0]
+        found = (entry for pattern in parsed for entry in measured if pattern.matches(entry.result))
+        return list(dict.fromkeys(found))
+
+    def entry(self, row: Row) -> Entry:
+        """The one behind a named query's row, which has no interval of its own."""
+        return min(
+            (
+                entry
+                for entry in self.entries
+                if (entry.result.benchmark, entry.params) == (row["benchmark"], row["params"])
+                and entry.processor.device.backend == row["backend"]
+            ),
+            key=lambda entry: (
+                abs(entry.value - row["value"]),
+                entry.result.variant != row["variant"],
+            ),
+        )
+
+    def why_none(self, glob: str, needs: str = "") -> str:
+        """Why there is no figure for some benchmarks, which may need a `cpu` or a `gpu`."""
+        tried = patterns.matching([patterns.parse(glob)], (entry.result for entry in self.entries))
+        if reasons := Counter(f"{r.status}: {r.reason}" for r in tried if r.status != "ok"):
+            if reasons.total() == len(tried):
+                return f"No case of {glob} has a value ({reasons.most_common(1)[0][0]})."
+        if tried:
+            return f"The selected results of {glob} are too few for this."
+        if OWN_SOURCE not in (sources := [run.source for run in self.runs]):
+            return f"The results from {words.listed(sources)} hold no {glob}."
+        if needs and all(processor.device.kind != needs for processor in self.processors):
+            return f"No {needs.upper()} is among the selected results."
+        return f"Not among the selected results. benchive collect --only '{glob}' measures it."
+
+
+def machine(scope: Scope) -> Machine:
+    keys = grouped(scope.sql(_NEWEST), lambda row: row["run_id"])
+    runs = [scope.archive.read_run(str(run_id), samples=False) for run_id in keys]
+    devices: dict[str, Device] = {}
+    origin: dict[int, str] = {}
+    for run in runs:
+        wanted = {(row["device_id"], row["case_id"], row["variant_id"]) for row in keys[run.run_id]}
+        for device in run.devices:
+            name = device.device_id
+            if results := [r for r in device.results if (name, r.case_id, r.variant_id) in wanted]:
+                origin |= {id(r): run.run_id + name + r.case_id + r.variant_id for r in results}
+                earlier = devices[name].results if name in devices else ()
+                devices[name] = dataclasses.replace(device, results=(*earlier, *results))
+    ordered = sorted(devices.values(), key=lambda d: (d.kind == "cpu", _name(d), d.backend or ""))
+    groups = ceilings.groups(dataclasses.replace(runs[-1], devices=tuple(ordered)))
+    processors = list(map(Processor, groups, _labels(groups), range(len(groups))))
+    entries = [Entry(each, result) for each in processors for result in _typical(each.group)]
+    where = "run_id || device_id || case_id || variant_id IN (SELECT unnest($shown::VARCHAR[]))"
+    shown = {"shown": [origin[id(entry.result)] for entry in entries]}
+    selection = Selection("", where, shown, [run.run_id for run in runs])
+    return Machine(runs, processors, entries, Scope(scope.archive, selection))
+
+
+def best(entries: Iterable[Entry]) -> list[Entry]:
+    """Each processor's best variant of each case."""
+    cases = grouped(entries, lambda entry: (entry.processor, entry.result.case_id))
+    return [max(case, key=lambda entry: ceilings.merit(entry.result)) for case in cases.values()]
+
+
+def by_hardware(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
+    ordered = sorted(entries, key=lambda entry: entry.processor.hue)
+    return {str(k): found for k, found in grouped(ordered, lambda e: e.processor.name).items()}
+
+
+def varying(entries: Sequence[Entry], *but: str) -> list[str]:
+    """The params that tell entries apart."""
+    keys = dict.fromkeys(key for entry in entries for key in entry.params if key not in but)
+    return [key for key in keys if len({entry.params.get(key) for entry in entries}) > 1]
+
+
+def _name(device: Device) -> str:
+    return device.model or device.reported_name or "Unknown device"
+
+
+def _labels(groups: Sequence[Group]) -> list[str]:
+    """A name, with as much about the software as it takes to be unique."""
+    devices = [group.devices[0] for group in groups]
+    details: list[list[str]] = [[] for _ in devices]
+    for column in ("backend", "driver_name", "driver_version", "driver_hash", "device_id"):
+        alike = grouped(range(len(devices)), lambda n: (_name(devices[n]), *details[n]))
+        for places in alike.values():
+            if len({getattr(devices[n], column) for n in places}) > 1:
+                for n in places:
+                    details[n].append(getattr(devices[n], column) or "unknown")
+    return [
+        f"{_name(device)} ({' '.join(more)})" if more else _name(device)
+        for device, more in zip(devices, details, strict=True)
+    ]
+
+
+def _typical(group: Group) -> list[Result]:
+    results = (result for device in group.devices for result in device.results)
+    found = []
+    for like in grouped(results, lambda result: (result.case_id, result.variant_id)).values():
+        ranked = sorted((r for r in like if r.status == "ok"), key=ceilings.merit) or like
+        found.append(ranked[(len(ranked) - 1) // 2])
+    return sorted(found, key=lambda result: natural(patterns.case_name(result)))

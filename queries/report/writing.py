@@ -1,0 +1,141 @@
+"""Writes a report as one HTML file, or as Markdown with a folder of images."""
+
+import base64
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Iterator, Sequence
+from importlib import metadata, resources
+from pathlib import Path
+from urllib.parse import quote
+
+from benchive.archive import Archive, exporting
+from benchive.archive.cache import Cache
+from benchive.queries import markdown
+from benchive.queries.report.building import build
+from benchive.queries.report.document import (
+    Block,
+    Cards,
+    Chart,
+    Code,
+    Document,
+    Notice,
+    Table,
+    Text,
+    text_of,
+)
+from benchive.schema.errors import BenchiveError
+
+_FILES = resources.files("benchive.queries.report")
+
+
+def write_report(
+    archive: Archive,
+    output: str | os.PathLike[str],
+    selectors: Sequence[str] = (),
+    title: str | None = None,
+) -> None:
+    """`output` ends in `.html` or `.md`, and is replaced whole or not at all."""
+    target = Path(output)
+    kind = target.suffix.lower()
+    if kind not in (".html", ".htm", ".md"):
+        raise BenchiveError(f"{target} must end in .html or .md.")
+    if target.is_dir():
+        raise BenchiveError(f"{target} is a folder.")
+    exporting.check_free(archive, target, force=True)
+    document = build(archive, selectors, title)
+    with exporting.staging(target) as scratch:
+        text = _with_images(document, target) if kind == ".md" else html(document)
+        (scratch / "report").write_bytes(text.encode(errors="backslashreplace"))
+        (scratch / "report").replace(target)
+
+
+def html(document: Document) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.filters |= {"kind": lambda block: type(block).__name__, "runs": _runs}
+    scripts = [_library(), (_FILES / "page.js").read_text("utf-8")]
+    hashes = [base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts]
+    return environment.from_string((_FILES / "page.html").read_text("utf-8")).render(
+        document=document,
+        style=(_FILES / "page.css").read_text("utf-8"),
+        scripts=scripts,
+        hashes=hashes,
+    )
+
+
+def _runs(blocks: Sequence[Block]) -> list[list[Block]]:
+    """Stretches of one kind, so that charts can stand side by side."""
+    return [list(like) for _, like in itertools.groupby(blocks, type)]
+
+
+def _library() -> str:
+    """Vega and Vega-Lite as one script. Bundling them takes over a second, so it is kept."""
+    cache = Cache(f"vl-convert {metadata.version('vl-convert-python')}")
+    if not (script := cache.load("bundle").get("script")):
+        import vl_convert
+
+        script = vl_convert.javascript_bundle(None)
+        cache.save("bundle", {"script": script})
+    return re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.IGNORECASE)
+
+
+def _with_images(document: Document, target: Path) -> str:
+    """The Markdown. Its charts replace those of an earlier report in the folder beside it."""
+    import vl_convert
+
+    folder = target.with_name(f"{target.stem}-charts")
+    images: dict[Path, str] = {}
+    parts = [f"# {markdown.escape(document.title)}", _paragraph(" · ".join(document.facts))]
+    for section in document.sections:
+        parts += [f"## {section.title}", _paragraph(section.why_empty)]
+        for block in section.blocks:
+            if isinstance(block, Chart):
+                image = folder / f"chart-{len(images) + 1:02}.svg"
+                images[image] = vl_convert.vegalite_to_svg(block.spec, allowed_base_urls=[])
+                title, link = markdown.escape(block.title), quote(f"{folder.name}/{image.name}")
+                parts += [f"### {title}", _paragraph(block.caption), f"![{title}]({link})"]
+            else:
+                parts += _markdown(block)
+    for old in folder.glob("chart-[0-9][0-9]*.svg"):
+        old.unlink()
+    for image, drawing in images.items():
+        folder.mkdir(exist_ok=True)
+        image.write_bytes(drawing.encode())
+    return "\n\n".join(part.rstrip() for part in parts if part) + "\n"
+
+
+def _paragraph(text: str) -> str:
+    """At the start of a line, these would begin a list, a rule or a block of code."""
+    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", markdown.escape(text).strip())
+
+
+def _markdown(block: Text | Code | Notice | Cards | Table) -> Iterator[str]:
+    match block:
+        case Text(text):
+            yield _paragraph(text)
+        case Code(text):
+            yield f"```sh\n{text}\n```"
+        case Notice(headline, lines):
+            yield f"**{markdown.escape(headline).strip()}**"
+            yield "\n".join(f"- {_paragraph(line)}" for line in lines)
+        case Cards(title, subtitle, cards):
+            rows = [
+                {
+                    "Figure": card.label,
+                    "Value": f"{card.number} {card.unit}".strip(),
+                    "Interval": card.detail,
+                    "Of peak": f"{card.share:.0%}" if card.share else "",
+                    "Notes": card.doubt,
+                }
+                for card in cards
+            ]
+            yield from _markdown(Table(" · ".join(filter(None, (title, subtitle))), rows))
+        case Table(title, rows):
+            columns = block.columns
+            yield f"### {markdown.escape(title)}" if title else ""
+            cells = ([text_of(row.get(name, "")) for name in columns] for row in rows)
+            yield markdown.table(columns, cells, block.numeric)
