@@ -99,6 +99,15 @@ def open_bundle(path: Path) -> Iterator[Bundle]:
         yield _zip(zipped, path.stat().st_size)
 
 
+def check_zip(path: Path) -> None:
+    """Refuse a zip as an archive wherever it would be refused as an import."""
+    try:
+        with open_bundle(path):
+            pass
+    except BenchiveError as error:
+        raise BenchiveError(f"Cannot open {path}: {error}.") from error
+
+
 def _folder(path: Path) -> Bundle:
     root = path.resolve()
 

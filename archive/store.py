@@ -18,5 +18,8 @@ def open_store(location: str | os.PathLike[str]) -> Store:
         return Remote(text)
     path = Path(text).expanduser()
     if path.suffix.lower() == ".zip" and path.is_file():
+        from benchive.archive.bundles import check_zip
+
+        check_zip(path)
         return Remote(f"zip://::{path.absolute()}")
     return Folder(path)

@@ -16,7 +16,6 @@ from benchive.queries.members import grouped
 from benchive.queries.reproduction import (
     DEPARTURES,
     Outcome,
-    fingerprint,
     reproduced,
     same_hardware,
 )
@@ -39,8 +38,8 @@ def _preview(replay: Replay, limit: int | None) -> Iterator[str]:
         count = len(placement.cases)
         yield f"{_title(placement.recorded, present)}: {count} plan{'s' * (count > 1)}"
         if present:
-            then = fingerprint(replay.original, placement.recorded)
-            found = changes.between(then, fingerprint(replay.here, present))
+            then = changes.of_records(replay.original, placement.recorded)
+            found = changes.between(then, changes.of_records(replay.here, present))
             fresh = [str(change) for change in found if change not in told]
             yield from _section("Differs from the record:", fresh, limit)
             if len(fresh) < len(found):

@@ -9,7 +9,7 @@ from benchive.archive import Archive
 from benchive.queries.members import Member
 from benchive.schema import units
 from benchive.schema.facts import describe_key
-from benchive.schema.records import OWN_SOURCE
+from benchive.schema.records import OWN_SOURCE, Device, Run
 
 Fingerprint = Mapping[str, str | None]
 """A fact that could not be read is None."""
@@ -78,6 +78,15 @@ def fingerprints(
         | facts[member.run_id, member.device_id]
         for member in members
     }
+
+
+def of_records(run: Run, device: Device) -> Fingerprint:
+    """The fingerprint in records that need not be in an archive."""
+    return (
+        {column: getattr(device, column) for column in _OF_DEVICE}
+        | {column: getattr(run, column) for column in _OF_RUN}
+        | {fact.key: fact.value for fact in (*run.run_facts, *device.device_facts)}
+    )
 
 
 def between(a: Fingerprint, b: Fingerprint) -> list[Change]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from benchive.archive import Archive, names
-from benchive.queries import changes
 from benchive.queries.compare import Case, compare
 from benchive.queries.members import grouped
 from benchive.queries.selectors import select, select_run
@@ -90,15 +89,6 @@ def read_original(archive: Archive, selector: str) -> tuple[Run, list[Kernel]]:
     present = names.kernel_file(run.kernel_file or "") in archive.store.list("kernels")
     kernels = archive.read_kernels(run) if present else []
     return dataclasses.replace(run, devices=tuple(devices)), kernels
-
-
-def fingerprint(run: Run, device: Device) -> changes.Fingerprint:
-    """Of records that need not be in an archive."""
-    return (
-        {column: getattr(device, column) for column in changes._OF_DEVICE}
-        | {column: getattr(run, column) for column in changes._OF_RUN}
-        | {fact.key: fact.value for fact in (*run.run_facts, *device.device_facts)}
-    )
 
 
 def same_hardware(recorded: Device, present: Device | None) -> bool:

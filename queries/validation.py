@@ -98,11 +98,10 @@ def _examine(location: str, files: Sequence[tuple[str, int]]) -> dict[str, Colum
 
     @cache
     def kernel_hashes(file_hash: str | None) -> set[str]:
-        name = names.kernel_file(file_hash or "")
-        with contextlib.suppress(BenchiveError):
-            return set(
-                codec.decode(name, store.read(name))["hash"].to_pylist() if file_hash else ()
-            )
+        if file_hash:
+            name = names.kernel_file(file_hash)
+            with contextlib.suppress(BenchiveError):
+                return set(codec.decode(name, store.read(name))["hash"].to_pylist())
         return set()
 
     found: dict[str, Columns | str] = {}

@@ -104,6 +104,7 @@ def test_escaping_paths_and_oversized_contents_are_refused(archive, name, data, 
         zipped.writestr(name, data, zipfile.ZIP_DEFLATED, 1)
     outcome = merge("set.zip")
     assert (outcome.status, cause in outcome.stderr, counted()) == (2, True, set())
+    assert benchive("runs", "--archive=set.zip").status == (0 if name == "SHA256SUMS" else 2)
 
 
 def test_a_link_out_of_the_folder_is_refused(archive):

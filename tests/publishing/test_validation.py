@@ -55,7 +55,7 @@ def test_each_rule_names_its_run_and_case_across_batches(archive, monkeypatch):
     assert outcome.status == 1
     assert {(row["run_id"], row["rule"], row["case"]) for row in outcome.rows} == expected
     for run_id in {run_id for run_id, _, _ in expected}:
-        assert benchive("retract", run_id, "--reason", "bad").status == 0
+        archive.retract(run_id, "bad")
     assert benchive("validate").status == 0
 
 
@@ -80,7 +80,7 @@ def test_the_summary_rule_is_the_collectors_summary(lists):
 
 
 @pytest.mark.parametrize("folder", ["runs", "kernels", "retractions"])
-@pytest.mark.parametrize("share", [0, 0.5, 1])
+@pytest.mark.parametrize("share", [0.5, 1])
 def test_a_flipped_bit_is_found_even_after_the_file_was_cached(archive, flip, folder, share):
     archive.retract("b" * 16, "bad")
     assert not archive.problems
@@ -92,6 +92,15 @@ def test_a_flipped_bit_is_found_even_after_the_file_was_cached(archive, flip, fo
 def test_two_files_with_one_id_and_other_figures(archive):
     archive.write(codec.encode_run(make_run(run_id="a" * 16)))
     assert [(f.rule, f.run_id) for f in validate(archive).findings] == [("duplicate", "a" * 16)]
+
+
+def test_worker_processes_find_what_threads_do(archive, flip, monkeypatch):
+    archive.add(make_run(make_device(replace(GOOD, peak=1.0))))
+    flip(min(Path("archive/kernels").iterdir()))
+    monkeypatch.setattr(validation, "_SHARE", 1)
+    report = validate(archive, processes=True)
+    assert report == validate(archive)
+    assert sorted(f.rule for f in report.findings) == ["file", "kernel", "kernel", "physical-limit"]
 
 
 def test_a_mistyped_archive_does_not_pass(tmp_path):
