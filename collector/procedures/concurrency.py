@@ -14,6 +14,8 @@ from benchive.collector.procedures.scripted import Scripted
 from benchive.collector.proof import disagreement, plausible
 from benchive.collector.timing import Timing
 
+IN_TURN = 32
+
 
 class Dispatch(Scripted):
     """The setting `dispatches` gives the launches that are dealt out to the queues for each wait.
@@ -26,7 +28,8 @@ class Dispatch(Scripted):
         arguments, launches = self.arguments(), []
         for number in range(count):
             turn, index = divmod(number, len(queues))
-            own = [arguments[index], np.uint32(turn), *arguments[len(self.recipe.buffers) :]]
+            slot = np.uint32(turn % self.recipe.buffers[index].count)
+            own = [arguments[index], slot, *arguments[len(self.recipe.buffers) :]]
             launches.append((queues[index], self.launch(own, queues[index])))
         return launches
 
@@ -57,7 +60,8 @@ class Dispatch(Scripted):
         """Timestamps slow the launches down, so they are taken here and not in the samples."""
         super().verify()
         dispatches = self.recipe.settings["dispatches"]
-        kernel_s = min(self._span(1, 1) for _ in range(3))
+        # A lone kernel's stamps would add a tenth, and make a single queue seem concurrent.
+        kernel_s = min(self._span(1, IN_TURN) for _ in range(2)) / IN_TURN
         span_s = statistics.median(
             self._span(len(self.recipe.buffers), dispatches) for _ in range(3)
         )
