@@ -3,23 +3,31 @@
 from collections.abc import Iterable
 
 from benchive.queries.report import words
-from benchive.queries.report.document import Cell, Code, Number, Section, Table, Text, section
+from benchive.queries.report.document import (
+    MOST_ROWS,
+    Cell,
+    Code,
+    Number,
+    Section,
+    Table,
+    Text,
+    section,
+)
 from benchive.queries.report.machine import Machine
 from benchive.queries.report.scope import Row, Scope
 from benchive.schema.catalogue import catalogue
 from benchive.schema.facts import describe_key
 from benchive.schema.records import OWN_SOURCE, Fact
 
-_MOST_RESULTS = 20_000
 _COMMANDS = 6
 _RESULTS = f"""
-    SELECT run_id, coalesce(model, reported_name, 'unknown') AS model, source, backend, driver_name,
+    SELECT run_id, coalesce(model, reported_name) AS model, source, backend,
         driver_version, benchmark, params, variant, value, ci_low, ci_high, unit, peak, status,
-        reason, flags, count(*) OVER () AS total
+        reason, flags
     FROM chosen
     ORDER BY started_at DESC, recorded_at DESC, run_id, model, backend, device_id, benchmark,
         params::VARCHAR, variant::VARCHAR
-    LIMIT {_MOST_RESULTS}"""
+    LIMIT {MOST_ROWS}"""
 _RUNS = """
     SELECT run_id, started_at, machine_name, source, tool_version, rounds, credit, licence,
         any_value(tags) AS tags, count(*) AS results,
@@ -28,16 +36,20 @@ _RUNS = """
     FROM chosen GROUP BY ALL ORDER BY started_at DESC, run_id"""
 
 
-def all_results(scope: Scope) -> Section:
+def all_results(scope: Scope, latest_of: Scope | None = None) -> Section:
     rows = scope.sql(_RESULTS)
+    rows.sort(key=lambda row: row["benchmark"])
     several = len({row["run_id"] for row in rows}) > 1
-    total, table = rows[0]["total"], Table("", [_result(row, several) for row in rows])
-    cut = Text(f"The newest {len(rows):,} of {total:,}. benchive sql reads them all.")
+    total = (latest_of or scope).sql("SELECT count(*) AS total FROM chosen")[0]["total"]
+    which = "each case's newest, and among like devices the median" if latest_of else "the newest"
+    cut = Text(f"These are {len(rows):,} of {total:,}: {which}. benchive sql reads them all.")
+    table = Table("", [_result(row, several) for row in rows])
     return section("All results", [cut if total > len(rows) else None, table])
 
 
 def _result(row: Row, with_run: bool) -> dict[str, Cell]:
     value, unit = row["value"], row["unit"]
+    model = words.device(row["model"])
     tool = row["source"] != OWN_SOURCE and f"by {row['source']}"
     software = " ".join(filter(None, (row["backend"], row["driver_version"], tool)))
     failure = row["status"] != "ok" and f"{row['status']}: {(row['reason'] or '')[:300]}"
@@ -46,7 +58,7 @@ def _result(row: Row, with_run: bool) -> dict[str, Cell]:
         "Value": words.cell(value, unit),
         "Interval": Number(words.interval(value, row["ci_low"], row["ci_high"], unit), value),
         "Of peak": words.percent(value / row["peak"] if value and row["peak"] else None),
-        "Device": f"{row['model']} ({software})" if software else row["model"],
+        "Device": f"{model} ({software})" if software else model,
         "Variant": words.pairs(row["variant"]),
         "Notes": ", ".join(filter(None, (*row["flags"], failure))),
         "Run": row["run_id"][:8] if with_run else "",

@@ -1,35 +1,30 @@
 """Decides which sections a selection gets, and in what order."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from benchive.archive import Archive
 from benchive.queries.members import Member, grouped
-from benchive.queries.report import (
-    appendix,
-    choices,
-    compute,
-    fleet,
-    maths,
-    movement,
-    overview,
-    words,
-)
-from benchive.queries.report.document import Document, Section
-from benchive.queries.report.machine import machine
+from benchive.queries.report import appendix, choices, compute, fleet, movement, overview, rankings
+from benchive.queries.report.comparison import comparisons
+from benchive.queries.report.document import Document, Section, Text, section
+from benchive.queries.report.machine import Machine, machine
+from benchive.queries.report.maths import maths
 from benchive.queries.report.scope import Scope, host, scope_of
+from benchive.queries.report.trends import trends
 
+# A title, what fills it, and the benchmarks and kind of device without which it is empty.
 _CHARACTERISTICS = (
-    compute.simd,
-    compute.by_type,
-    compute.roofline,
-    movement.memory,
-    movement.transfers,
-    movement.scaling,
-    choices.overheads,
-    choices.worth,
-    maths.maths,
-    choices.workloads,
-    choices.winners,
+    ("Scalar and SIMD", compute.simd, "vector.*", "cpu"),
+    ("Compute", compute.by_type, "compute.*", ""),
+    ("Roofline", compute.roofline, "roofline.*", ""),
+    ("Memory", movement.memory, "memory.*", ""),
+    ("Transfers", movement.transfers, "transfer.*", "gpu"),
+    ("Scaling", movement.scaling, "scaling.*", ""),
+    ("Overheads", choices.overheads, "overhead.*", "gpu"),
+    ("What choices gain", choices.worth, "overhead.*", "gpu"),
+    ("Maths functions", maths, "math.*", "gpu"),
+    ("Workloads", choices.workloads, "workload.*", ""),
+    ("Which is best", choices.winners, "compute.*", ""),
 )
 
 
@@ -37,51 +32,44 @@ def build(archive: Archive, selectors: Sequence[str] = (), title: str | None = N
     """The report on what any of the selectors names, or on the whole archive."""
     scope = scope_of(archive, selectors)
     found = scope.members()
-    compared = []
-    if len(selectors) > 1 or len(scope.selection.run_ids) > 1:
-        from benchive.queries.report.comparison import comparisons
-
-        compared = comparisons(archive, selectors, found)
-    # A comparison leads, unless there is only a reason why there is none.
-    leading = [section for section in compared if section.blocks or len(selectors) > 1]
-    across = [section for section in compared if section not in leading] + _across(scope, found)
+    compared = comparisons(archive, selectors, found)
     if len(set(map(host, found))) > 1:
-        sections = [*leading, fleet.at_a_glance(scope, found), *across, appendix.all_results(scope)]
-        names = words.listed(sorted({member.model for member in found if member.model}), 3)
-        heading = f"{len(scope.selection.run_ids):,} runs" + f": {names}" * bool(names)
-        return Document(title or heading, _span(found), sections + appendix.ending(scope))
+        leading = [each for each in compared if each.blocks or len(selectors) > 1]
+        sections = [
+            *leading,
+            fleet.at_a_glance(scope, found),
+            *(each for each in compared if each not in leading),
+            *(make(scope) for make in (rankings.vendors, rankings.drivers, trends)),
+            appendix.all_results(scope),
+            *appendix.ending(scope),
+        ]
+        return Document(title or fleet.title(found), fleet.facts(found), sections)
     one = machine(scope)
     sections = [
-        *leading,
+        *(each for each in compared if each.blocks or len(selectors) > 1),
         overview.at_a_glance(one),
-        *(section for section in across if section.blocks),
-        *(characteristic(one) for characteristic in _CHARACTERISTICS),
-        appendix.all_results(one.scope),
+        *(each for each in _within_machine(scope, found) if each.blocks),
+        *_characteristics(one),
+        appendix.all_results(one.scope, latest_of=scope),
         appendix.fingerprint(one),
         *appendix.ending(scope),
     ]
     return Document(title or overview.title(one), overview.facts(one), sections)
 
 
-def _across(scope: Scope, found: Sequence[Member]) -> list[Section]:
-    """Within a machine, a GPU against its CPU is left to the section on workloads."""
-    fleet_wide = len(set(map(host, found))) > 1
-
-    def differ(column: str, *within: str) -> bool:
-        alike = grouped(found, lambda member: tuple(getattr(member, name) for name in within))
-        return fleet_wide or any(
-            len({getattr(m, column) for m in like}) > 1 for like in alike.values()
-        )
-
-    makers = {
-        fleet.vendors: differ("hardware", "kind"),
-        fleet.drivers: differ("driver", "hardware", "backend"),
-        fleet.trends: differ("run_id", "hardware", "backend"),
-    }
-    return [make(scope) for make, wanted in makers.items() if wanted]
+def _within_machine(scope: Scope, found: Sequence[Member]) -> Iterator[Section]:
+    """A GPU against its CPU is left to the section on workloads."""
+    setups = grouped(found, lambda member: (member.hardware, member.backend)).values()
+    kinds = grouped(found, lambda member: member.kind).values()
+    if any(len({member.hardware for member in like}) > 1 for like in kinds):
+        yield rankings.vendors(scope)
+    if any(len({member.driver for member in like}) > 1 for like in setups):
+        yield rankings.drivers(scope)
+    if any(len({member.run_id for member in like}) > 2 for like in setups):
+        yield trends(scope)
 
 
-def _span(found: Sequence[Member]) -> list[str]:
-    days = sorted({words.moment(member.started_at)[:10] for member in found} - {""})
-    span = [" to ".join(dict.fromkeys((days[0], days[-1])))] if days else []
-    return [*span, *sorted({member.source for member in found})]
+def _characteristics(one: Machine) -> Iterator[Section]:
+    for title, fill, benchmarks, needs in _CHARACTERISTICS:
+        findings_first = sorted(fill(one), key=lambda block: not isinstance(block, Text))
+        yield section(title, findings_first, one.why_none(benchmarks, needs))

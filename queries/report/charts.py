@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from benchive.queries.members import grouped
 from benchive.queries.report import words
-from benchive.queries.report.axes import Spec, axis
+from benchive.queries.report.axes import Spec, log_axis, value_axis
 from benchive.queries.report.document import Chart
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, with grey for their yellow.
@@ -20,16 +20,28 @@ _LABEL, _BAR, _GAP = 17, 14, 7
 _WIDEST_LINEAR = 300
 """Beyond this ratio the shortest bar could not be seen."""
 
+_TEXT = {"text": {"field": "text", "type": "nominal"}}
+_LEGEND = {"orient": "top", "title": None, "labelFontSize": 12, "labelColor": _INK, "offset": 22}
 _CONFIG = {
     "font": "Helvetica Neue, Arial, Liberation Sans, sans-serif",
     "view": {"stroke": None},
     "axis": {
-        **{"domain": False, "ticks": False, "gridColor": _FAINT, "labelPadding": 6},
-        **{"labelColor": _MUTED, "labelFontSize": 11, "labelOverlap": "greedy"},
-        **{"labelSeparation": 8, "titlePadding": 8},
-        **{"titleColor": _MUTED, "titleFontSize": 11, "titleFontWeight": "normal"},
+        "domain": False,
+        "ticks": False,
+        "gridColor": _FAINT,
+        "labelPadding": 6,
+        "labelColor": _MUTED,
+        "labelFontSize": 11,
+        "labelOverlap": "parity",
+        "labelFlush": False,
+        "labelSeparation": 8,
+        "titlePadding": 8,
+        "titleColor": _MUTED,
+        "titleFontSize": 11,
+        "titleFontWeight": "normal",
     },
-    "legend": {"orient": "top", "title": None, "labelFontSize": 12, "labelColor": _INK},
+    "legend": _LEGEND,
+    "line": {"size": 1},
     "text": {"fontSize": 11, "color": _MUTED},
 }
 
@@ -57,45 +69,44 @@ class Across(NamedTuple):
     labels: Sequence[str] = ()
 
 
-def rows(title: str, caption: str, marks: Iterable[Mark], quantity: str) -> Chart | None:
+def rows(title: str, caption: str, marks: Iterable[Mark]) -> Chart | None:
     """Bars, or dots on a log axis for ratios and wide ranges. Marks with one label share a row."""
     if not (found := [mark for mark in marks if mark.value > 0]):
         return None
-    unit, values = found[0].unit, _extent(found)
-    ratios = unit == "×"
+    ratios, values = found[0].unit == "×", _extent(found)
     log = ratios or max(values) > _WIDEST_LINEAR * min(values)
-    order = list(dict.fromkeys(mark.series for mark in found))
     data, headings, top = [], [], 0
     for label, row in grouped(found, lambda mark: mark.label).items():
         headings.append({"text": label, "y": top + _LABEL / 2})
         top += _LABEL
-        for mark in sorted(row, key=lambda mark: order.index(mark.series)):
+        for mark in sorted(row, key=lambda mark: mark.hue or 0):
             text = " ".join(filter(None, (words.quantity(mark.value, mark.unit), mark.note)))
-            end = max(mark.value, mark.high or 0)
+            end = max(mark.value, mark.high or 0, int(ratios))
             data.append(_datum(mark) | {"y": top + _BAR / 2, "text": text, "end": end})
             top += _BAR
         top += _GAP
-    x = {"field": "value", "type": "quantitative"}
-    x |= axis(values + [1] * ratios, quantity, unit, log)
+    x = _field("value") | value_axis(values + [1] * ratios, found[0].unit, log, ticks=5)
     x["scale"]["range"] = [0, {"expr": f"width - {8 + 6 * max(len(d['text']) for d in data)}"}]
-    y = {"field": "y", "type": "quantitative", "scale": None}
+    y = _field("y") | {"scale": None}
     figure = {"x": x, "y": y, "tooltip": {"field": "tip"}, "color": _colour(found)}
     start = {"datum": 1 if ratios else x["scale"]["domain"][0] if log else 0}
+    interval = {"x": _field("low"), "x2": {"field": "high"}, "y": y}
+    heading = {"x": {"value": 0}, "y": y, **_TEXT}
+    style = {"align": "left", "fontSize": 12, "color": _INK, "limit": {"expr": "room - 24"}}
     layers = [
-        _layer(
-            "rule",
-            figure | {"x2": start},
-            strokeWidth=2 if log else 11,
-            opacity=0.4 + 0.6 * (not log),
-        ),
-        _layer("circle", figure, size=80, opacity=1) if log else None,
-        _layer("rule", {"x": _field("low"), "x2": {"field": "high"}, "y": y}, color=_INK, size=1.5),
+        _layer("rule", {"x": start}, [{}] * ratios, color="#a5adb8"),
+        _layer("rule", figure | {"x2": start}, size=2 if log else 11, opacity=0.4 if log else 1),
+        _layer("rule", interval, _spans(data), color=_INK, size=1.5),
+        _layer("circle", figure, None if log else [], size=70, opacity=1),
         _layer("text", {"x": _field("end"), "y": y, **_TEXT}, align="left", dx=8, color=_INK),
-        _layer("rule", {"x": start}, [{}], color=_MUTED) if ratios else None,
+        # A white outline keeps the grid from running through the words.
+        _layer("text", heading, headings, **style, stroke="white", strokeWidth=4, aria=False),
+        _layer("text", heading, headings, **style),
     ]
-    heading = {"align": "left", "fontSize": 12, "color": _INK, "limit": {"expr": "room - 12"}}
-    layers.append(_layer("text", {"x": {"value": 0}, "y": y, **_TEXT}, headings, **heading))
-    return Chart(title, caption, _spec(data, layers, top))
+    spec = _spec(data, layers, top)
+    if not log:
+        spec["config"] = _CONFIG | {"legend": _LEGEND | {"symbolStrokeWidth": 10, "offset": 8}}
+    return Chart(title, caption, spec)
 
 
 def curves(
@@ -103,7 +114,6 @@ def curves(
     caption: str,
     marks: Iterable[Mark],
     across: Across,
-    quantity: str,
     *,
     borders: Mapping[float, str] | None = None,
     guides: Mapping[str, Sequence[tuple[float, float]]] | None = None,
@@ -124,7 +134,7 @@ def curves(
     values = _extent(found) + [y for _, y in corners]
     log = max(values) > 12 * min(values) or bool(guides)
     x = _field("x") | _across(across, places)
-    y = _field("value") | axis(values, quantity, found[0].unit, log)
+    y = _field("value") | value_axis(values, found[0].unit, log, ticks=7)
     at = {"x": x, "y": y}
     rules = [
         {"x": place, "text": name}
@@ -134,24 +144,22 @@ def curves(
     colour = _colour(found)
     shape = colour | {"scale": {"domain": colour["scale"]["domain"], "range": _SHAPES}}
     figure = at | {"color": colour, "tooltip": {"field": "tip"}}
-    above = {"align": "right", "baseline": "bottom", "dy": -4}
+    data = [_datum(mark) | {"x": mark.x, "text": mark.label} for mark in found]
+    interval = {"x": x, "y": _field("low"), "y2": {"field": "high"}, "color": colour}
+    ends = [corner for corner in dashed if corner["last"]]
+    # A name stands to the right of its point, unless that is at the chart's right edge.
+    side = {"expr": f"datum.x > {max(places) / 8} ? 'center' : 'left'"}
     layers = [
         _layer("rule", {"x": x}, rules, color=_MUTED, strokeDash=[2, 3]),
         _layer("text", {"x": x, "y": {"value": 0}, **_TEXT}, rules, baseline="bottom", dy=-3),
-        _layer(
-            "line", at | {"detail": _TEXT["text"]}, dashed, color=_MUTED, strokeDash=[5, 3], size=1
-        ),
-        _layer("text", at | _TEXT, [d for d in dashed if d["last"]], **above),
-        _layer("line", at | {"color": colour}, size=2) | {"transform": [{"filter": "!datum.text"}]},
-        _layer("rule", {"x": x, "y": _field("low"), "y2": {"field": "high"}, "color": colour}),
+        _layer("line", at | {"detail": _TEXT["text"]}, dashed, color=_MUTED, strokeDash=[5, 3]),
+        _layer("text", at | _TEXT, ends, align="right", baseline="bottom", dy=-4),
+        _layer("line", at | {"color": colour}, [d for d in data if not d["text"]], size=2),
+        _layer("rule", interval, _spans(data)),
         _layer("point", figure | {"shape": shape}, filled=True, size=45, opacity=1),
-        _layer("text", at | _TEXT, baseline="top", dy=7, color=_INK),
+        _layer("text", at | _TEXT, align=side, baseline="top", dx=4, dy=5, color=_INK),
     ]
-    data = [_datum(mark) | {"x": mark.x, "text": mark.label} for mark in found]
-    return Chart(title, caption, _spec(data, layers, 260, across.labels))
-
-
-_TEXT = {"text": {"field": "text", "type": "nominal"}}
+    return Chart(title, caption, _spec(data, layers, 250, across.labels))
 
 
 def _field(name: str) -> Spec:
@@ -162,6 +170,10 @@ def _layer(mark: str, encoding: Spec, data: list[Spec] | None = None, **style: o
     """One that has its own data, and none of it, is empty."""
     own = {} if data is None else {"data": {"values": data}}
     return {} if data == [] else {"mark": {"type": mark, **style}, "encoding": encoding, **own}
+
+
+def _spans(data: list[Spec]) -> list[Spec]:
+    return [{k: v for k, v in datum.items() if k != "tip"} for datum in data if "low" in datum]
 
 
 def _extent(marks: Sequence[Mark]) -> list[float]:
@@ -180,9 +192,9 @@ def _datum(mark: Mark) -> Spec:
 
 
 def _colour(marks: Sequence[Mark]) -> Spec:
-    hues = {mark.series: mark.hue for mark in marks}
+    hues = {mark.series: mark.hue for mark in sorted(marks, key=lambda mark: mark.hue or 0)}
     own = [hue for hue in hues.values() if hue is not None]
-    places = own if len(set(own)) == len(hues) else range(len(hues))
+    places = own if len(own) == len(hues) else range(len(hues))
     # `room` is the width that the page has for the chart. A legend does not wrap by itself.
     columns = f"max(1, floor((room - 70) / {30 + 6.5 * max(map(len, hues))}))"
     legend = {"columns": {"expr": columns}, "labelLimit": {"expr": "room - 100"}}
@@ -196,7 +208,7 @@ def _colour(marks: Sequence[Mark]) -> Spec:
 
 def _across(across: Across, places: Sequence[float]) -> Spec:
     if not across.labels:
-        return axis(places, across.title, across.unit, log=True)
+        return log_axis(places, across.title, across.unit, ticks=6)
     last = len(across.labels) - 1
     ticks = list(range(0, last + 1, last // 6 + 1))
     return {
@@ -211,7 +223,7 @@ def _across(across: Across, places: Sequence[float]) -> Spec:
 
 
 def _spec(
-    data: list[Spec], layers: Sequence[Spec | None], height: int, places: Sequence[str] = ()
+    data: list[Spec], layers: Sequence[Spec], height: int, places: Sequence[str] = ()
 ) -> Spec:
     return {
         "width": 640,

@@ -1,174 +1,159 @@
 """What a programmer decides: overheads, what avoids them, and where to run which work."""
 
 import statistics
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from benchive.queries import ceilings
 from benchive.queries.members import grouped
 from benchive.queries.report import charts, words
 from benchive.queries.report.charts import Mark
-from benchive.queries.report.document import Blocks, Cell, Section, Table, Text, section
-from benchive.queries.report.machine import Entry, Machine, best, varying
+from benchive.queries.report.document import Blocks, Cell, Table, Text
+from benchive.queries.report.machine import Entry, Machine, best, varying, whole_device
 
-_ENDS = "Lines span the ratios that the two intervals allow"
-_SHOWN = 8
-# A name, the plain way, and the better way. Other params must be equal.
-_REMEDIES = (
-    (
-        "Pooling allocations",
-        "overhead.allocate allocator=raw",
-        "overhead.allocate allocator=pooled",
-    ),
-    ("Fusing four kernels", "overhead.fusion kernels=4", "overhead.fusion kernels=1"),
-    ("Launching as a graph", "overhead.launch", "overhead.graph nodes=256"),
-    ("Pinning uploads", "transfer.to_device memory=pageable", "transfer.to_device memory=pinned"),
-)
-_CHOSEN = {"allocator", "kernels", "nodes", "memory"}
+_ENDS = "Black lines span the ratios that the two intervals allow"
+_GAPS_SHOWN = 8
+_LEVEL = 1.02
+"""A smaller lead is not worth choosing by, however narrow its interval."""
+
+# The plain way, and the better one. The params that they do not name must be equal.
+_REMEDIES = {
+    "Pooling memory": ("overhead.allocate allocator=raw", "overhead.allocate allocator=pooled"),
+    "Fusing four kernels": ("overhead.fusion kernels=4", "overhead.fusion kernels=1"),
+    "Launching as a graph": ("overhead.launch", "overhead.graph nodes=256"),
+    "Pinning uploads": ("transfer.to_device memory=pageable", "transfer.to_device memory=pinned"),
+}
 _GOALS = {
-    "latency": (
-        "memory.latency",
-        "latency.fma dtype=f32",
-        "overhead.round_trip",
-        "overhead.launch",
-    ),
-    "throughput": (
-        *("compute.fma dtype=f32", "compute.fma dtype=f64", "compute.tensor dtype=bf16"),
-        *("matrix.gemm dtype=f32", "memory.read level=dram", "memory.triad level=dram"),
-    ),
-    "energy": ("energy.fma dtype=f32", "energy.fma dtype=f64", "energy.tensor", "energy.read"),
+    "memory.latency": "latency",
+    "latency.fma dtype=f32": "latency",
+    "overhead.round_trip": "latency",
+    "compute.fma dtype=f32": "throughput",
+    "compute.fma dtype=f64": "throughput",
+    "compute.tensor dtype=bf16": "throughput",
+    "matrix.gemm dtype=f32": "throughput",
+    "memory.read level=dram": "throughput",
+    "memory.triad level=dram": "throughput",
+    "energy.fma dtype=f32": "energy",
+    "energy.fma dtype=f64": "energy",
+    "energy.tensor": "energy",
+    "energy.read": "energy",
 }
 
 
-def overheads(machine: Machine) -> Section:
-    found = [e for e in best(machine.find("overhead.*")) if e.result.benchmark != "overhead.fusion"]
-    found.sort(key=lambda entry: entry.processor.hue)
-    drawn = []
-    for title, once in (("Each time", False), ("Once", True)):
-        names = ("overhead.compile", "overhead.first_launch", "overhead.startup")
-        chosen = [entry for entry in found if (entry.result.benchmark in names) == once]
-        marks = [entry.mark(_case(entry).removeprefix("overhead.")) for entry in chosen]
-        drawn.append(charts.rows(title, "Shorter is better", marks, "Time"))
+def overheads(machine: Machine) -> Blocks:
     said = [
-        f"{words.quantity(entry.value, entry.result.unit)} on {entry.processor.label}"
+        f"{words.quantity(entry.value, 's')} on {entry.processor.label}"
         for entry in best(machine.find("overhead.round_trip"))
     ]
-    text = Text(f"Launching a kernel and waiting for it takes {words.listed(said)}.")
-    why = machine.why_none("overhead.*", "gpu")
-    return section("Overheads", [text if said else None, *drawn], why)
+    if said:
+        yield Text(f"Launching a kernel and waiting for it takes {words.listed(said)}.")
+    for title, names in (
+        ("Launching and waiting", ("launch", "round_trip", "graph", "sync")),
+        ("Allocating and getting started", ("allocate", "first_launch", "compile", "startup")),
+    ):
+        found = best(machine.find(*(f"overhead.{name}" for name in names)))
+        marks = [entry.mark(entry.case.removeprefix("overhead.")) for entry in found]
+        yield charts.rows(title, "Less is better", marks)
 
 
-def worth(machine: Machine) -> Section:
-    why = machine.why_none("overhead.*", "gpu")
-    return section("What choices are worth", _worth(machine), why)
+def worth(machine: Machine) -> Blocks:
+    marks, said = [], []
+    for name, (plain, better) in _REMEDIES.items():
+        gains, improved = [], best(machine.find(better))
+        for before in best(machine.find(plain)):
+            rest = {key: value for key, value in before.params.items() if f" {key}=" not in plain}
+            gains += [
+                _ratio(after, before, ", ".join(filter(None, (name, words.phrase(rest)))))
+                for after in improved
+                if after.processor is before.processor and rest.items() <= after.params.items()
+            ]
+        marks += gains
+        said += [f"{words.times(max(m.value for m in gains))} from {name.lower()}"] if gains else []
+    if said:
+        yield Text(f"The largest gains are {words.listed(said)}.")
+    yield charts.rows("Gain over the plain way", _ENDS, marks)
+    if len({processor.device.backend for processor in machine.processors}) > 1:
+        yield from _backends(machine)
 
 
-def _worth(machine: Machine) -> Blocks:
-    remedies = list(_remedies(machine))
-    gains = grouped(remedies, lambda mark: mark.label.partition(",")[0])
-    said = [f"{str(k).lower()} {words.times(max(m.value for m in v))}" for k, v in gains.items()]
-    sentences = [f"At best, the gains are: {words.listed(said)}."] if said else []
-    drawn = [charts.rows("Gain over the plain way", _ENDS, remedies, "Speed-up")]
-    several = len({p.device.backend for p in machine.processors}) > 1
-    rows = machine.scope.query("cross-backend") if several else []
-    cases = grouped(rows, lambda row: (row["model"], row["benchmark"], _task(row["params"])))
+def _backends(machine: Machine) -> Blocks:
+    entries = [machine.entry(row) for row in machine.scope.query("cross-backend") if row["value"]]
+    cases = grouped(entries, lambda e: (e.processor.name, e.result.benchmark, _task(e.params)))
     duels = []
     for rivals in cases.values():
-        first, *others = sorted(map(machine.entry, rivals), key=lambda e: e.processor.hue)
-        duels += [(first, other) for other in others if first.value > 0 and other.value > 0]
+        first, *others = sorted(rivals, key=lambda entry: entry.processor.hue)
+        duels += [(first, other) for other in others]
     for found in grouped(duels, lambda duel: (duel[0].processor, duel[1].processor)).values():
-        one, other = (entry.processor for entry in found[0])
-        marks = [_ratio(b, a, _case(a)) for a, b in found]
-        mean = statistics.geometric_mean(mark.value for mark in marks)
-        title = f"{one.name}: {other.device.backend} against {one.device.backend}"
-        sentences.append(
-            f"On {one.name}, {other.device.backend} has {words.times(mean)} the speed of "
-            f"{one.device.backend}, as the geometric mean of {words.count(len(marks), 'case')}."
-        )
-        widest = sorted(marks, key=lambda mark: min(mark.value, 1 / mark.value))[:_SHOWN]
-        widest.sort(key=lambda mark: -mark.value)
-        caption = f"The widest gaps. Above 1, {other.device.backend} is better"
-        drawn.append(charts.rows(title, caption, widest, "Ratio"))
-    yield Text(" ".join(sentences)) if sentences else None
-    yield from drawn
-
-
-def _remedies(machine: Machine) -> Iterator[Mark]:
-    for name, plain, better in _REMEDIES:
-        for before in best(machine.find(plain)):
-            rest = {key: value for key, value in before.params.items() if key not in _CHOSEN}
-            for after in best(machine.find(better)):
-                if after.processor is before.processor and rest.items() <= after.params.items():
-                    yield _ratio(after, before, ", ".join(filter(None, (name, words.phrase(rest)))))
-
-
-def workloads(machine: Machine) -> Section:
-    return section("Workloads", _workloads(machine), machine.why_none("workload.*"))
-
-
-def _workloads(machine: Machine) -> Blocks:
-    found = [e for e in best(machine.find("workload.*")) if e.params.get("threads") != "1"]
-    found = found or best(machine.find("workload.*"))
-    kinds = {processor.device.kind for processor in machine.processors}
-    rows = machine.scope.query("gpu-speedup") if found and {"cpu", "gpu"} <= kinds else []
-    gains = []
-    for row in rows:
-        if row["benchmark"].startswith(("workload.", "matrix.")):
-            on_cpu = {"backend": "cpu", "value": row["cpu_value"], "variant": row["cpu_variant"]}
-            cpu = machine.entry(row | on_cpu | {"params": row["params"] | {"threads": "all"}})
-            gpu = machine.entry(row)
-            gains.append(_ratio(gpu, cpu, _case(gpu)))
-    gains.sort(key=lambda mark: (mark.hue, -mark.value))
-    if gains:
-        low, high = (words.times(pick(mark.value for mark in gains)) for pick in (min, max))
-        cpu_name = rows[0]["cpu_model"]
+        name = found[0][0].processor.name
+        one, other = (entry.processor.device.backend for entry in found[0])
+        marks = sorted((_ratio(b, a, a.case) for a, b in found), key=lambda mark: -mark.value)
+        mean = words.times(statistics.geometric_mean(mark.value for mark in marks))
         yield Text(
-            f"A GPU has {low} to {high} the speed of all threads of {cpu_name}, without transfers."
+            f"On {name}, {other} has {mean} the speed of {one}, as the geometric mean of "
+            f"{words.count(len(marks), 'case')}."
         )
-    elif found:
+        widest = sorted(marks, key=lambda mark: min(mark.value, 1 / mark.value))[:_GAPS_SHOWN]
+        caption = f"The widest gaps. Above 1×, {other} is the better"
+        yield charts.rows(f"{name}: {other} over {one}", caption, (m for m in marks if m in widest))
+
+
+def workloads(machine: Machine) -> Blocks:
+    if not (found := whole_device(best(machine.find("workload.*")))):
+        return
+    both = {"cpu", "gpu"} <= {processor.device.kind for processor in machine.processors}
+    gains, cpus = [], []
+    for row in machine.scope.query("gpu-speedup") if both else ():
+        if row["benchmark"].startswith(("workload.", "matrix.")) and row["speedup"]:
+            on_cpu = {name: row[f"cpu_{name}"] for name in ("model", "value", "variant")}
+            on_cpu |= {"backend": "cpu", "params": row["params"] | {"threads": "all"}}
+            gpu, cpu = machine.entry(row), machine.entry(row | on_cpu)
+            gains.append(_ratio(gpu, cpu, gpu.case))
+            cpus.append(cpu.processor.name)
+    gains.sort(key=lambda mark: -mark.value)
+    if gains:
+        span = " to ".join(dict.fromkeys(words.times(gains[end].value) for end in (-1, 0)))
+        yield Text(f"A GPU has {span} the speed of all threads of {cpus[0]}, without transfers.")
+    else:
         yield Text("A speed-up needs the same workload on a GPU and on all threads of the CPU.")
     keys = varying(found, "threads")
     marks = [e.mark(f"{e.result.benchmark} {words.phrase(e.params, keys)}") for e in found]
-    yield charts.rows("Throughput", "Best variant of each", marks, "Throughput")
-    yield charts.rows("GPU over CPU", _ENDS, gains, "Speed-up")
+    yield charts.rows("Throughput", "The best variant of each", marks)
+    yield charts.rows("GPU over CPU", _ENDS, gains)
 
 
-def winners(machine: Machine) -> Section:
+def winners(machine: Machine) -> Blocks:
     rows = [
         _winner(goal, found)
-        for goal, wanted in _GOALS.items()
-        for pattern in wanted
+        for pattern, goal in _GOALS.items()
         if (found := best(machine.find(pattern)))
     ]
-    blocks = [Table("", rows)]
     if rows and all(row["For"] != "energy" for row in rows):
-        return section(
-            "Which is best", [*blocks, Text(f"Energy: {machine.why_none('energy.*', 'gpu')}")]
-        )
-    return section("Which is best", blocks, machine.why_none("compute.*"))
+        yield Text(f"For energy there is no answer. {machine.why_none('energy.*', 'gpu')}")
+    yield Table("", rows)
 
 
 def _winner(goal: str, entries: Sequence[Entry]) -> dict[str, Cell]:
     """Judged on the case that most devices ran, and of those the largest."""
-    cases = grouped(entries, lambda entry: _task(entry.params)).values()
 
     def breadth(case: list[Entry]) -> tuple[int, float]:
         size = words.number(case[0].params.get("bytes") or case[0].params.get("n"))
         return len({entry.processor for entry in case}), size or 0
 
-    ranked = sorted(max(cases, key=breadth), key=lambda entry: -ceilings.merit(entry.result))
-    top = ranked[0]
-    lead = ""
-    if second := next((e for e in ranked if e.processor is not top.processor), None):
-        ratio = _ratio(top, second, "")
-        clear = ratio.low is None or ratio.low > 1
-        lead = f"{words.times(ratio.value) + ' over' if clear else 'level with'} {second.processor.label}"
+    case = max(grouped(entries, lambda entry: _task(entry.params)).values(), key=breadth)
+    case.sort(key=lambda entry: -ceilings.merit(entry.result))
+    top, *others = (like[0] for like in grouped(case, lambda entry: entry.processor).values())
+    leads = []
+    for other in others:
+        ratio = _ratio(top, other, "")
+        clear = ratio.value > _LEVEL and (ratio.low is None or ratio.low > 1)
+        margin = f"{words.times(ratio.value)} over" if clear else "level with"
+        leads.append(f"{margin} {other.processor.label}")
     return {
         "For": goal,
-        "Case": _case(top),
+        "Case": top.case,
         "Best": top.processor.label,
         "Variant": words.pairs(top.result.variant),
         "Value": words.cell(top.value, top.result.unit),
-        "Lead": lead,
+        "Lead": words.listed(leads, 3),
     }
 
 
@@ -177,20 +162,21 @@ def _task(params: Mapping[str, str]) -> str:
     return words.pairs({key: value for key, value in params.items() if key != "threads"})
 
 
-def _case(entry: Entry) -> str:
-    return f"{entry.result.benchmark} {words.phrase(entry.params)}".strip()
-
-
-def _ratio(better: Entry, plain: Entry, label: str) -> Mark:
-    """Above 1 if `better` is, in a rate or a cost."""
-    over, under = better.result, plain.result
-    if not over.higher_is_better:
-        over, under = under, over
-    low = over.ci_low / under.ci_high if over.ci_low and under.ci_high else None
-    high = over.ci_high / under.ci_low if over.ci_high and under.ci_low else None
+def _ratio(one: Entry, other: Entry, label: str) -> Mark:
+    """Above 1 if `one` is the better, in a rate or a cost."""
+    over, under = (one, other) if one.result.higher_is_better else (other, one)
+    low, high = (
+        top / bottom if top and bottom else None
+        for top, bottom in (
+            (over.result.ci_low, under.result.ci_high),
+            (over.result.ci_high, under.result.ci_low),
+        )
+    )
     tip = {
-        name: f"{words.quantity(e.value, e.result.unit)}: {_case(e)} on {e.processor.label}"
-        for name, e in (("This", better), ("Against", plain))
+        name: f"{words.quantity(e.value, e.result.unit)}: {e.case} on {e.processor.label}"
+        for name, e in (("This", one), ("Against", other))
     }
-    value, owner = (over.value or 0) / (under.value or 1), better.processor
-    return Mark(value, "×", low, high, label, owner.label, hue=owner.hue, tip=tip)
+    owner = one.processor
+    return Mark(
+        over.value / under.value, "×", low, high, label, owner.label, hue=owner.hue, tip=tip
+    )

@@ -32,6 +32,8 @@ def comparisons(
     """Each later selector against the first, or else the newest run against one like it."""
     if len(selectors) > 1:
         return [_compared(archive, selectors[0], other) for other in selectors[1:]]
+    if len({member.run_id for member in found}) == 1:
+        return []
     if not (runs := _newest_pair(found)):
         why = "No two of these runs stand out as a pair. Give two selectors to compare them."
         return [section("Comparison", [], why)]
@@ -40,9 +42,12 @@ def comparisons(
 
 def _newest_pair(found: Sequence[Member]) -> Sequence[str]:
     runs = list(dict.fromkeys(member.run_id for member in found))
-    if len(runs) == 2 and len(set(map(host, found))) == 2:
-        return runs
     newest = [member for member in found if member.run_id == runs[-1]]
+    # A machine's CPU in one run and its GPU in the next are parts of a whole, and no pair.
+    parts = {(host(m), m.kind) for m in found if m not in newest}
+    alike = any((host(member), member.kind) in parts for member in newest)
+    if len(runs) == 2 and (alike or len(set(map(host, found))) == 2):
+        return runs
     like = {(member.hardware, member.backend) for member in newest}
     earlier = [
         m for m in found if m.started_at and m not in newest and (m.hardware, m.backend) in like
@@ -86,12 +91,11 @@ def _pair(pair: Pair) -> Blocks:
     which = "each side's best variant" if pair.variants == "best" else "same variants"
     title = "The largest real changes" if pair.changed else "No real change; the nearest to one"
     marks = map(_mark, (pair.changed or rest)[:_SHOWN])
-    yield charts.rows(title, f"B over A: {which}, judged on {pair.replicates}", marks, "Ratio")
+    yield charts.rows(title, f"B over A: {which}, judged on {pair.replicates}", marks)
     means = [Mark(r, "×", label=f"{f}, {words.count(n, 'case')}", hue=7) for f, r, n in pair.means]
     caption = "Geometric means, which carry no verdict"
-    yield (
-        charts.rows("By family", caption, means[: 2 * _SHOWN], "Ratio") if len(means) > 1 else None
-    )
+    if len(means) > 1:
+        yield charts.rows("By family", caption, means[: 2 * _SHOWN])
     yield Table("Every case, real changes first", list(map(_row, ranked + pair.one_sided)), True)
     changes: list[dict[str, Cell]] = [
         {"Topic": c.topic, "Fact": c.key, "A": c.before or "absent", "B": c.after or "absent"}
@@ -108,9 +112,7 @@ def _mark(case: Case) -> Mark:
     tip = {"Case": case.name, "A": _value(case.a).text, "B": _value(case.b).text}
     ends, verdict = (case.ratio_low, case.ratio_high), case.verdict
     tip["Verdict"] = verdict
-    return Mark(
-        case.ratio or 0, "×", *ends, case.name, verdict, hue=_HUES[verdict], note=verdict, tip=tip
-    )
+    return Mark(case.ratio or 0, "×", *ends, case.name, verdict, 0, _HUES[verdict], verdict, tip)
 
 
 def _row(case: Case) -> dict[str, Cell]:

@@ -2,10 +2,13 @@
 
 from benchive.queries.members import grouped
 from benchive.queries.report import charts, words
-from benchive.queries.report.charts import Across
-from benchive.queries.report.document import Blocks, Cell, Number, Section, Table, Text, section
-from benchive.queries.report.machine import Entry, Machine, best, by_hardware, varying
+from benchive.queries.report.charts import Across, Mark
+from benchive.queries.report.document import Blocks, Cell, Number, Table, Text
+from benchive.queries.report.machine import Entry, Machine, best, by_hardware, varying, whole_device
+from benchive.queries.report.scope import Row
 
+_SETS = ("scalar", "sse", "neon", "avx2", "sve", "avx512", "amx", "numba")
+_PLACES = {"compute.fma": "FMA", "l1": "arrays in L1", "dram": "arrays in DRAM"}
 _OPERATIONS = {
     "compute.fma": "FMA",
     "compute.mad": "multiply-add",
@@ -16,153 +19,132 @@ _OPERATIONS = {
 }
 
 
-def simd(machine: Machine) -> Section:
-    why = machine.why_none("vector.*", "cpu")
-    return section("Scalar against SIMD", _simd(machine), why)
-
-
-def _simd(machine: Machine) -> Blocks:
-    if not machine.find("* isa=scalar") or not (gains := machine.scope.query("simd-speedup")):
+def simd(machine: Machine) -> Blocks:
+    if not any(entry.result.variant.get("isa") == "scalar" for entry in machine.entries):
         return
-    single = [row for row in gains if row["params"].get("threads") == "1"] or gains
-    sentences = []
-    for wanted in ("compute.fma", "l1", "dram"):
-        if rows := [r for r in single if wanted in (r["benchmark"], r["params"].get("level"))]:
+    gains = [row for row in machine.scope.query("simd-speedup") if row["isa"] != "scalar"]
+    gains.sort(key=lambda row: _width(row["isa"]))
+    single = [row for row in gains if row["params"].get("threads") == "1"]
+    said = []
+    for key, place in _PLACES.items():
+        if rows := [r for r in single if key in (r["benchmark"], r["params"].get("level"))]:
             top = max(rows, key=lambda row: (row["params"].get("dtype") == "f32", row["speedup"]))
-            case = f"{top['benchmark']} ({words.phrase(top['params'])})"
-            sentences.append(f"{words.times(top['speedup'])} in {case} with {top['isa']}")
-    if sentences:
-        yield Text(f"The best gain over scalar code is {words.listed(sentences)}.")
-    typical = {
-        isa: max(r["speedup"] for r in rows)
-        for isa, rows in grouped(single, lambda r: r["isa"]).items()
-    }
-    order = sorted(typical, key=lambda isa: (isa != "scalar", isa == "numba", typical[isa]))
-    for title, wanted, quantity in (
-        ("FMA in registers", "compute.fma threads=1", "Throughput"),
-        ("Adding f32 arrays, by where they lie", "vector.add dtype=f32 threads=1", "Bandwidth"),
-    ):
-        entries = [e for e in machine.find(wanted) if e.result.variant.get("isa") in order]
-        entries.sort(key=lambda e: order.index(e.result.variant["isa"]))
-        for name, found in by_hardware(entries).items():
-            keys = varying(found) or ["dtype"]
-            found.sort(key=lambda e: (e.result.bytes or 0) if "level" in keys else 0)
-            marks = [
-                e.mark(words.phrase(e.params, keys), isa, hue=order.index(isa))
-                for e in found
-                for isa in [e.result.variant["isa"]]
-            ]
-            yield charts.rows(title, f"{name}, one thread", marks, quantity)
-    table: list[dict[str, Cell]] = [
-        {"Case": f"{rows[0]['benchmark']} {words.pairs(rows[0]['params'])}"}
-        | {str(isa): "" for isa in order if isa != "scalar"}
-        | {r["isa"]: words.cell(r["speedup"], "×") for r in rows if r["isa"] != "scalar"}
-        for rows in grouped(
-            gains, lambda r: (r["model"], r["benchmark"], str(r["params"]))
-        ).values()
-    ]
-    yield Table("Speed-up over scalar code in every case", table, folded=True)
-
-
-def by_type(machine: Machine) -> Section:
-    return section("Compute by type", _by_type(machine), machine.why_none("compute.*"))
-
-
-def _whole_device(entries: list[Entry]) -> list[Entry]:
-    return [entry for entry in best(entries) if entry.params.get("threads", "all") == "all"]
-
-
-def _by_type(machine: Machine) -> Blocks:
-    peaks = by_hardware(_whole_device(machine.find(*_OPERATIONS)))
-    sentences = []
-    for name, found in peaks.items():
-        fma = {
-            e.params.get("dtype"): e
-            for e in sorted(found, key=lambda e: e.value)
-            if e.result.benchmark == "compute.fma"
-        }
-        if "f32" in fma and "f64" in fma:
-            top = max(found, key=lambda entry: entry.value)
-            sentences.append(
-                f"On {name}, f64 runs at {words.times(fma['f64'].value / fma['f32'].value)} the "
-                f"rate of f32, and the fastest is {_operation(top)}, at "
-                f"{words.times(top.value / fma['f32'].value)}."
+            kind = top["params"].get("dtype", "")
+            said.append(f"{words.times(top['speedup'])} for {kind} {place} ({top['isa']})")
+    if said:
+        yield Text(f"On one thread, the best gain over scalar code is {words.listed(said)}.")
+    for title, wanted in (("FMA in registers", "compute.fma"), ("Adding arrays", "vector.add")):
+        for name, found in by_hardware(machine.find(f"{wanted} threads=1 isa=?*")).items():
+            # One type is enough to show each level.
+            levels = grouped(found, lambda entry: entry.params.get("level")).values()
+            if wanted == "vector.add":
+                found = [e for level in levels for e in level if e.params == level[0].params]
+            found.sort(
+                key=lambda e: (_width(_isa(e)), ("level" in e.params and e.result.bytes) or 0)
             )
-    yield Text(" ".join(sentences)) if sentences else None
-    for name, found in peaks.items():
-        marks = [e.mark(_operation(e)) for e in sorted(found, key=lambda entry: entry.value)]
-        yield charts.rows(f"{name}: peak arithmetic", "Best variant of each", marks, "Throughput")
-    for name, found in by_hardware(_whole_device(machine.find("matrix.gemm"))).items():
+            sets = list(dict.fromkeys(map(_isa, found)))
+            marks = [
+                e.mark(words.phrase(e.params, ["level", "dtype"]), _isa(e), hue=sets.index(_isa(e)))
+                for e in found
+            ]
+            yield charts.rows(title, f"{name}, one thread", marks)
+    table: dict[str, dict[str, Cell]] = {}
+    for row in gains:
+        case = f"{row['benchmark']} {words.pairs(row['params'])}"
+        table.setdefault(case, {"Case": case})[row["isa"]] = words.cell(row["speedup"], "×")
+    yield Table("Speed-up over scalar code in every case", list(table.values()), folded=True)
+
+
+def _isa(entry: Entry) -> str:
+    return entry.result.variant.get("isa", "")
+
+
+def _width(isa: str) -> int:
+    return _SETS.index(isa) if isa in _SETS else len(_SETS)
+
+
+def by_type(machine: Machine) -> Blocks:
+    products = by_hardware(whole_device(best(machine.find("matrix.gemm"))))
+    peaks = by_hardware(whole_device(best(machine.find(*_OPERATIONS))))
+    for name in peaks | products:
+        found = sorted(peaks.get(name, []), key=lambda entry: -entry.value)
+        fma = {_operation(entry): entry.value for entry in reversed(found)}
+        if (single := fma.get("f32 FMA")) and (double := fma.get("f64 FMA")):
+            said = f"On {name}, f64 has {words.times(double / single)} the rate of f32"
+            if found[0].value > single:
+                gain = words.times(found[0].value / single)
+                said += f". The highest rate, {gain}, is that of {_operation(found[0])}"
+            yield Text(f"{said}.")
+        marks = [entry.mark(_operation(entry)) for entry in found]
+        yield charts.rows(f"{name}: peak arithmetic", "The best variant of each", marks)
+        gemms = products.get(name, [])
+        keys = varying(gemms, "dtype")
         marks = [
-            e.mark(words.phrase(e.params, ["dtype", "n"]), note=e.result.variant.get("library", ""))
-            for e in found
+            e.mark(
+                words.phrase(e.params, ["dtype", *keys]), note=e.result.variant.get("library", "")
+            )
+            for e in gemms
         ]
-        yield charts.rows(
-            f"{name}: matrix products", "Best library at each size", marks, "Throughput"
-        )
+        yield charts.rows(f"{name}: matrix products", "The best library at each size", marks)
 
 
 def _operation(entry: Entry) -> str:
-    params = {k: v for k, v in entry.params.items() if k != "threads" and v != "burst"}
+    params = {k: v for k, v in entry.params.items() if v not in ("all", "burst")}
     name = f"{params.pop('dtype', '')} {_OPERATIONS[entry.result.benchmark]}".strip()
     return ", ".join(filter(None, (name, words.phrase(params))))
 
 
-def roofline(machine: Machine) -> Section:
-    return section("Roofline", _roofline(machine), machine.why_none("roofline.*"))
-
-
-def _roofline(machine: Machine) -> Blocks:
+def roofline(machine: Machine) -> Blocks:
     rows = [row for row in machine.scope.query("roofline") if row["threads"] == "all"]
+    rows = [row for row in rows if row["dtype"] in ("f32", "f64")]
     setups = grouped(rows, lambda row: (row["model"], row["backend"], row["driver_version"]))
     # One chart a device, under the backend and driver that have most to show.
-    fullest = {s[0]["model"]: s for s in sorted(reversed(setups.values()), key=len)}
-    drawn, sentences = [], []
-    for setup in fullest.values():
-        roofs = {row["dtype"]: row for row in setup if row["dtype"] in ("f32", "f64")}
-        points = [(row, machine.entry(row)) for row in setup if row["intensity"]]
-        if not (points and roofs):
-            continue
-        marks = [
-            entry.mark(series=f"{row['dtype']} sweep", x=row["intensity"], hue=entry.processor.hue)
-            if row["benchmark"] == "roofline.sweep"
-            else entry.mark(
-                row["benchmark"].partition(".")[2], "workloads", x=row["intensity"], hue=5
-            )
-            for row, entry in points
-        ]
-        places = [mark.x for mark in marks] + [roof["ridge"] for roof in roofs.values()]
-        left, right = min(places) / 2, max(places) * 2
-        guides = {
-            f"{dtype} roof, {words.quantity(roof['compute_roof'], 'FLOP/s')}": [
-                (left, left * roof["memory_roof"]),
-                (roof["ridge"], roof["compute_roof"]),
-                (right, roof["compute_roof"]),
-            ]
-            for dtype, roof in roofs.items()
+    for like in grouped(setups.values(), lambda setup: setup[0]["model"]).values():
+        yield from _roofs(machine, max(like, key=len))
+    table: list[dict[str, Cell]] = [
+        {
+            "Device": machine.entry(row).processor.label,
+            "Workload": row["benchmark"],
+            "FLOP a byte": Number(f"{row['intensity']:,.2f}", row["intensity"]),
+            "Bound by": row["bound"],
+            "Throughput": words.cell(row["value"], row["unit"]),
+            "Of its roof": words.percent(row["percent"] / 100),
         }
-        name, (dtype, roof) = points[0][1].processor.label, min(roofs.items())
-        sentences.append(
-            f"On {name}, {dtype} work is bound by memory below {roof['ridge']:.3g} FLOP a byte."
-        )
-        caption = f"The slope is its DRAM bandwidth, {words.quantity(roof['memory_roof'], 'B/s')}"
-        across = Across("FLOP a byte", "FLOP/B")
-        drawn.append(charts.curves(name, caption, marks, across, "Throughput", guides=guides))
-    yield Text(" ".join(sentences)) if sentences else None
-    yield from drawn
-    yield Table(
-        "Each workload against its roof",
-        [
-            {
-                "Device": machine.entry(row).processor.label,
-                "Workload": row["benchmark"],
-                "FLOP a byte": Number(f"{row['intensity']:.3g}", row["intensity"]),
-                "Bound by": row["bound"],
-                "Throughput": words.cell(row["value"], row["unit"]),
-                "Of its roof": words.percent(row["percent"] / 100),
-            }
-            for row in rows
-            if row["intensity"] and row["benchmark"] != "roofline.sweep"
-        ],
-        folded=True,
-    )
+        for row in rows
+        if row["intensity"] and row["benchmark"] != "roofline.sweep"
+    ]
+    yield Table("Each workload against its roof", table, folded=True)
+
+
+def _roofs(machine: Machine, rows: list[Row]) -> Blocks:
+    roofs = {row["dtype"]: row for row in rows}
+    name, first = words.device(rows[0]["model"]), rows[0]
+    said = f"On {name}, {first['dtype']} work is bound by memory below {first['ridge']:.3g} FLOP a byte."
+    marks, above = [], []
+    for row in filter(lambda row: row["intensity"], rows):
+        entry, x = machine.entry(row), row["intensity"]
+        if row["benchmark"] == "roofline.sweep":
+            marks.append(entry.mark(series=f"{row['dtype']} sweep", x=x, hue=entry.processor.hue))
+        else:
+            marks.append(entry.mark(row["benchmark"].partition(".")[2], "workloads", x=x, hue=5))
+            above += [row["benchmark"]] * (row["percent"] > 110)
+    if above:
+        said += f" Above the roof, as work that fits in a cache can be: {words.listed(above)}."
+    yield Text(said)
+    ridges = [
+        Mark(r["compute_roof"], "FLOP/s", label="ridge", x=r["ridge"]) for r in roofs.values()
+    ]
+    places = [1, *(mark.x for mark in marks + ridges)]
+    left, right = min(places) / 2, max(*places, 50 * first["ridge"]) * 2
+    guides = {
+        f"{dtype}: {words.quantity(roof['compute_roof'], 'FLOP/s')}": [
+            (left, left * roof["memory_roof"]),
+            (roof["ridge"], roof["compute_roof"]),
+            (right, roof["compute_roof"]),
+        ]
+        for dtype, roof in roofs.items()
+    }
+    title = f"{name} ({first['backend']})" if first["backend"] not in (None, "cpu") else name
+    caption = f"The roofs are FMA and DRAM bandwidth, {words.quantity(first['memory_roof'], 'B/s')}"
+    across = Across("FLOP a byte", "FLOP/B")
+    yield charts.curves(title, caption, marks or ridges, across, guides=guides)

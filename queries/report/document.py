@@ -1,8 +1,10 @@
 """What a report says, apart from how it looks. Every string is plain text."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
+
+MOST_ROWS = 20_000
 
 
 class Number(NamedTuple):
@@ -94,7 +96,7 @@ class Document:
     title: str
     facts: Sequence[str]
     """A few words each, under the title."""
-    sections: Sequence[Section] = field(default_factory=list)
+    sections: Sequence[Section]
 
 
 def text_of(cell: Cell) -> str:
@@ -103,5 +105,11 @@ def text_of(cell: Cell) -> str:
 
 def section(title: str, blocks: Blocks, why_empty: str = "") -> Section:
     """Leaves out what is absent, such as a chart with no marks or a table with no rows."""
-    kept = [block for block in blocks if block and (not isinstance(block, Table) or block.rows)]
+    kept: list[Block] = []
+    for block in filter(None, blocks):
+        if isinstance(block, Table) and len(block.rows) > MOST_ROWS:
+            cut = f"{block.title}: the first {MOST_ROWS:,} of {len(block.rows):,} rows"
+            kept.append(replace(block, title=cut, rows=block.rows[:MOST_ROWS]))
+        elif not isinstance(block, Table) or block.rows:
+            kept.append(block)
     return Section(title, kept, "" if kept else why_empty)

@@ -1,8 +1,10 @@
 """One machine as it was last measured: the newest result of each case, under its newest drivers."""
 
 import dataclasses
+import fnmatch
+import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +15,7 @@ from benchive.queries.report import words
 from benchive.queries.report.charts import Mark
 from benchive.queries.report.scope import Row, Scope
 from benchive.queries.selectors import Selection
+from benchive.schema.catalogue import catalogue
 from benchive.schema.records import OWN_SOURCE, Device, Result, Run
 
 _NEWEST = """
@@ -60,6 +63,10 @@ class Entry:
     def value(self) -> float:
         return self.result.value or 0
 
+    @property
+    def case(self) -> str:
+        return f"{self.result.benchmark} {words.phrase(self.params)}".strip()
+
     def mark(self, label: str = "", series: str | None = None, **more: Any) -> Mark:
         """Without a series, it belongs to its processor's."""
         result = self.result
@@ -84,23 +91,29 @@ class Machine:
     scope: Scope
     """Just the entries, so that a named query gives the figures that the charts show."""
 
+    @functools.cached_property
+    def _measured(self) -> dict[Hashable, list[Entry]]:
+        return grouped(
+            (e for e in self.entries if e.result.status == "ok"), lambda e: e.result.benchmark
+        )
+
     def find(self, *wanted: str) -> list[Entry]:
-        """The entries with a value that match each pattern in turn. `key=` means absent."""
-        parsed = map(patterns.parse, wanted)
-        measured = [entry for entry in self.entries if entry.value > 0]
-        found = (entry for pattern in parsed for entry in measured if pattern.matches(entry.result))
-        return list(dict.fromkeys(found))
+        """The entries of the built-in benchmarks that match each pattern in turn."""
+        return [
+            entry
+            for pattern in map(patterns.parse, wanted)
+            for name in fnmatch.filter(catalogue(), pattern.benchmark)
+            for entry in self._measured.get(name, ())
+            if entry.value > 0 and pattern.matches(entry.result) and _in_its_unit(entry.result)
+        ]
 
     def entry(self, row: Row) -> Entry:
         """The one behind a named query's row, which has no interval of its own."""
+        key = row["params"], row["backend"], words.device(row["model"])
         return min(
-            (
-                entry
-                for entry in self.entries
-                if (entry.result.benchmark, entry.params) == (row["benchmark"], row["params"])
-                and entry.processor.device.backend == row["backend"]
-            ),
+            self._measured[row["benchmark"]],
             key=lambda entry: (
+                (entry.params, entry.processor.device.backend, entry.processor.name) != key,
                 abs(entry.value - row["value"]),
                 entry.result.variant != row["variant"],
             ),
@@ -109,16 +122,16 @@ class Machine:
     def why_none(self, glob: str, needs: str = "") -> str:
         """Why there is no figure for some benchmarks, which may need a `cpu` or a `gpu`."""
         tried = patterns.matching([patterns.parse(glob)], (entry.result for entry in self.entries))
-        if reasons := Counter(f"{r.status}: {r.reason}" for r in tried if r.status != "ok"):
-            if reasons.total() == len(tried):
-                return f"No case of {glob} has a value ({reasons.most_common(1)[0][0]})."
+        if any(result.status == "ok" for result in tried):
+            return f"The selected results of {glob} lack what this needs."
         if tried:
-            return f"The selected results of {glob} are too few for this."
+            commonest, _ = Counter(f"{r.status}: {r.reason}" for r in tried).most_common(1)[0]
+            return f"No case of {glob} has a value ({commonest[:200]})."
         if OWN_SOURCE not in (sources := [run.source for run in self.runs]):
             return f"The results from {words.listed(sources)} hold no {glob}."
         if needs and all(processor.device.kind != needs for processor in self.processors):
             return f"No {needs.upper()} is among the selected results."
-        return f"Not among the selected results. benchive collect --only '{glob}' measures it."
+        return f"The selected results hold no {glob}; collect --only '{glob}' measures it."
 
 
 def machine(scope: Scope) -> Machine:
@@ -150,6 +163,10 @@ def best(entries: Iterable[Entry]) -> list[Entry]:
     return [max(case, key=lambda entry: ceilings.merit(entry.result)) for case in cases.values()]
 
 
+def whole_device(entries: Iterable[Entry]) -> list[Entry]:
+    return [entry for entry in entries if entry.params.get("threads", "all") == "all"]
+
+
 def by_hardware(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
     ordered = sorted(entries, key=lambda entry: entry.processor.hue)
     return {str(k): found for k, found in grouped(ordered, lambda e: e.processor.name).items()}
@@ -161,8 +178,13 @@ def varying(entries: Sequence[Entry], *but: str) -> list[str]:
     return [key for key in keys if len({entry.params.get(key) for entry in entries}) > 1]
 
 
+def _in_its_unit(result: Result) -> bool:
+    """An import may borrow a name for another quantity, which must not share an axis."""
+    return result.revision is not None or result.unit == catalogue()[result.benchmark].unit
+
+
 def _name(device: Device) -> str:
-    return device.model or device.reported_name or "Unknown device"
+    return words.device(device.model or device.reported_name)
 
 
 def _labels(groups: Sequence[Group]) -> list[str]:

@@ -4,7 +4,7 @@ from collections import Counter
 
 from benchive.queries.members import grouped
 from benchive.queries.report import charts, words
-from benchive.queries.report.document import Blocks, Cell, Number, Section, Table, Text, section
+from benchive.queries.report.document import Blocks, Cell, Number, Table, Text
 from benchive.queries.report.machine import Entry, Machine, best, by_hardware, varying
 
 _RANGES = {
@@ -15,46 +15,10 @@ _RANGES = {
 }
 
 
-def maths(machine: Machine) -> Section:
-    return section("Maths functions", _maths(machine), machine.why_none("math.*", "gpu"))
-
-
-def _maths(machine: Machine) -> Blocks:
-    entries = best(machine.find("math.*"))
-    drawn, sentences = [], []
-    for found in by_hardware(entries).values():
-        found = [entry for entry in found if entry.processor is found[0].processor]
-        # The other params depart one at a time from a common base, which the charts keep to.
-        others = varying(found, "dtype", "range", "accuracy")
-        base = Counter(words.phrase(e.params, others) for e in found).most_common(1)[0][0]
-        found = [e for e in found if words.phrase(e.params, others) == base and "range" in e.params]
-        order = {name: place for place, name in enumerate(_RANGES)}
-        found.sort(
-            key=lambda e: (order.get(e.params["range"], 9), e.params.get("accuracy") == "fast")
-        )
-        kinds = list(dict.fromkeys(_kind(entry) for entry in found))
-        for function, calls in grouped(found, lambda entry: entry.result.benchmark).items():
-            name = calls[0].processor.label
-            marks = [e.mark(_range(e), _kind(e), hue=kinds.index(_kind(e))) for e in calls]
-            drawn.append(
-                charts.rows(
-                    f"{function} by input range", f"{name}, {base}", marks, "Cost of a call"
-                )
-            )
-        spans = [
-            (max(like, key=lambda e: e.value), min(like, key=lambda e: e.value))
-            for like in grouped(found, lambda e: (e.result.benchmark, _kind(e))).values()
-            if len(like) > 1
-        ]
-        if spans:
-            slow, fast = max(spans, key=lambda span: span[0].value / span[1].value)
-            sentences.append(
-                f"On {slow.processor.label} the inputs matter most to {slow.result.benchmark} "
-                f"({_kind(slow)}): {_range(slow)} costs {words.times(slow.value / fast.value)} as "
-                f"much as {_range(fast)}."
-            )
-    yield Text(" ".join(sentences)) if sentences else None
-    yield from drawn
+def maths(machine: Machine) -> Blocks:
+    ranged = best(machine.find(*(f"math.* range={name}" for name in _RANGES)))
+    for found in by_hardware(ranged).values():
+        yield from _by_range([entry for entry in found if entry.processor is found[0].processor])
     table: list[dict[str, Cell]] = [
         {
             "Device": entry.processor.label,
@@ -62,10 +26,33 @@ def _maths(machine: Machine) -> Blocks:
             "Cost": words.cell(entry.value, entry.result.unit),
             "Worst error, ULP": Number("" if ulp is None else f"{ulp:.3g}", ulp),
         }
-        for entry in entries
+        for entry in best(machine.find("math.*"))
         for ulp in [entry.result.metrics.get("max_ulp")]
     ]
     yield Table("Cost and accuracy of every call", table, folded=True)
+
+
+def _by_range(entries: list[Entry]) -> Blocks:
+    # The other params depart one at a time from a common base, which the charts keep to.
+    others = varying(entries, "dtype", "range", "accuracy")
+    bases = Counter(words.phrase(entry.params, others) for entry in entries)
+    name, base = entries[0].processor.label, bases.most_common(1)[0][0]
+    found = [entry for entry in entries if words.phrase(entry.params, others) == base]
+    kinds = sorted(set(map(_kind, found)), key=lambda kind: ("fast" in kind, kind))
+    for function, calls in grouped(found, lambda entry: entry.result.benchmark).items():
+        marks = [e.mark(_range(e), _kind(e), hue=kinds.index(_kind(e))) for e in calls]
+        yield charts.rows(f"{function} by input range", f"One call on {name}. {base}", marks)
+    spans = [
+        sorted(like, key=lambda entry: entry.value)
+        for like in grouped(found, lambda entry: (entry.result.benchmark, _kind(entry))).values()
+        if len(like) > 1
+    ]
+    if spans:
+        fast, *_, slow = max(spans, key=lambda span: span[-1].value / span[0].value)
+        yield Text(
+            f"On {name}, inputs matter most to {slow.result.benchmark} ({_kind(slow)}): "
+            f"{_range(slow)} costs {words.times(slow.value / fast.value)} as much as {_range(fast)}."
+        )
 
 
 def _kind(entry: Entry) -> str:
@@ -73,4 +60,4 @@ def _kind(entry: Entry) -> str:
 
 
 def _range(entry: Entry) -> str:
-    return _RANGES.get(entry.params["range"], entry.params["range"])
+    return _RANGES[entry.params["range"].casefold()]

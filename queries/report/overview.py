@@ -7,7 +7,7 @@ from benchive.queries.ceilings import Ceiling
 from benchive.queries.members import grouped
 from benchive.queries.patterns import case_name
 from benchive.queries.report import words
-from benchive.queries.report.document import Card, Cards, Notice, Section
+from benchive.queries.report.document import Card, Cards, Notice, Section, Text, section
 from benchive.queries.report.machine import Machine, Processor
 from benchive.schema.records import OWN_SOURCE, Device, Result, Run
 
@@ -46,8 +46,8 @@ def facts(machine: Machine) -> list[str]:
         known.get("os.release") or run.os_name,
         memory and f"{words.size(memory)} of memory",
         hypervisor != "none" and "virtual machine",
-        f"{'Benchive' if run.source == OWN_SOURCE else run.source} {run.tool_version or ''}".strip(),
-        f"run {words.listed(run.run_id[:8] for run in reversed(machine.runs))}",
+        f"{run.source} {run.tool_version or ''}".strip(),
+        f"run{'s' * (len(machine.runs) > 1)} {words.listed(run.run_id[:8] for run in reversed(machine.runs))}",
         *(f"{key}={value}" for key, value in run.tags.items() if len(machine.runs) == 1),
     ]
     return [str(fact) for fact in found if fact]
@@ -55,7 +55,17 @@ def facts(machine: Machine) -> list[str]:
 
 def at_a_glance(machine: Machine) -> Section:
     cards = [_cards(processor) for processor in machine.processors if processor.group.ceilings]
-    return Section("At a glance", [_trust(machine), *cards])
+    key = Text(
+        "Each figure is the best variant's. Under it are its interval and, where known, its share of the hardware's limit."
+    )
+    return section("At a glance", [_trust(machine), *cards, key if cards else None])
+
+
+def tally(figures: int, verified: int, flagged: int, failed: int) -> str:
+    share = "All" if verified == figures > 0 else f"{verified:,} of" if verified else "None of the"
+    checked = f"{share} {words.count(figures, 'figure')} came from output that was checked."
+    others = f"{words.count(failed, 'other case')} failed" if failed else "no case failed"
+    return f"{checked} {f'{flagged:,}' if flagged else 'None'} flagged, and {others}."
 
 
 def _known(owner: Run | Device) -> dict[str, str]:
@@ -114,16 +124,13 @@ def _trust(machine: Machine) -> Notice:
     failed = [found for found in results if found[1].status not in ("ok", "unsupported")]
     verified = sum(result.verified for result in measured)
     flagged = sum(bool(result.flags) for result in measured)
-    headline = (
-        f"{verified:,} of {words.count(len(measured), 'figure')} passed a check of their output."
-    )
-    headline += f" {flagged or 'None'} flagged, {len(failed) or 'none'} failed."
+    headline = tally(len(measured), verified, flagged, len(failed))
     lines = list(_conditions(machine))
     for flag, meaning in FLAGS.items():
         if names := [result.benchmark for result in measured if flag in result.flags]:
             commonest = words.listed((name for name, _ in Counter(names).most_common()), 3)
             lines.append(f"{len(names):,} {flag}, in {commonest}: {meaning}.")
-    causes = list(grouped(failed, lambda found: (found[1].status, found[1].reason)).values())
+    causes = list(grouped(failed, lambda found: (found[1].status, found[1].benchmark)).values())
     for (processor, result), *others in causes[:_FAILURES]:
         more = f" and {len(others)} more" if others else ""
         case = f"{case_name(result)} on {processor.label}{more}"

@@ -1,6 +1,6 @@
 "use strict";
 
-const PAGE = 20;
+const PAGE = 15;
 
 function element(name, properties) {
   return Object.assign(document.createElement(name), properties);

@@ -44,6 +44,6 @@ def scope_of(archive: Archive, selectors: Sequence[str]) -> Scope:
 
 
 def host(member: Member) -> str:
-    """Which machine it is in. Containers made from one image differ only in their names."""
-    known = [member.machine_id, member.machine_name]
-    return "|".join(part or "" for part in known) if any(known) else member.run_id
+    """Which machine it is in, as one tool saw it. Copies of one image differ only in name."""
+    named = member.machine_id or member.machine_name
+    return str((member.source, member.machine_id, member.machine_name)) if named else member.run_id

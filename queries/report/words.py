@@ -1,5 +1,6 @@
 """How figures and settings are put into words."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 
@@ -7,7 +8,8 @@ from benchive.queries.report.document import Number
 from benchive.schema import units
 
 _BINARY = ("B", "KiB", "MiB", "GiB", "TiB")
-_SELF_EVIDENT = {"dtype", "memory", "allocator", "accuracy", "load", "kernel", "mode", "isa"}
+_LEVELS = {"shared": "shared memory", "l1": "L1", "l2": "L2", "l3": "L3", "dram": "DRAM"}
+_SELF_EVIDENT = {"dtype", "memory", "allocator", "accuracy", "load", "kernel", "mode"}
 
 
 def count(number: int, noun: str) -> str:
@@ -22,13 +24,17 @@ def listed(names: Iterable[str], limit: int = 4) -> str:
     return " and ".join(filter(None, (", ".join(found[:-1]), *found[-1:])))
 
 
+def device(name: str | None) -> str:
+    return re.sub(r"\((R|TM|tm)\)", "", name or "Unknown device")
+
+
 def moment(at: datetime | None) -> str:
     return f"{at.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if at else ""
 
 
-def size(count: float) -> str:
-    step = min(max(int(count).bit_length() - 1, 0) // 10, len(_BINARY) - 1)
-    return f"{count / 1024**step:.4g} {_BINARY[step]}"
+def size(amount: float) -> str:
+    step = min(max(int(amount).bit_length() - 1, 0) // 10, len(_BINARY) - 1)
+    return f"{amount / 1024**step:.4g} {_BINARY[step]}"
 
 
 def number(text: str | None) -> float | None:
@@ -79,8 +85,8 @@ def setting(key: str, value: str) -> str:
     """As a chart has room for it."""
     if key == "threads":
         return f"{value} thread{'s' * (value != '1')}"
-    if key == "level" and value in ("l1", "l2", "l3", "dram"):
-        return value.upper()
+    if key == "level" and value in _LEVELS:
+        return _LEVELS[value]
     if key.endswith("bytes") and (amount := number(value)):
         return size(amount)
     return value if key in _SELF_EVIDENT else f"{key}={value}"
