@@ -16,6 +16,7 @@ _FMA_LANES = {
 # Dense FP16 tensor operations a cycle and multiprocessor, where all cards of a kind agree.
 _TENSOR_F16 = {80: 2048, 90: 4096}
 _TENSOR_RATIOS = {"f16": 1, "bf16": 1, "tf32": 0.5, "i8": 2, "fp8": 2}
+_F16_LANES = 256  # On those same chips.
 
 _SHARED_BYTES_A_CYCLE = 32 * 4
 _L2_SIZE_ATTRIBUTE = 38
@@ -33,6 +34,7 @@ def peaks(hardware: Hardware | None, architecture: str, units: int) -> dict[str,
             found |= {"f32": 2 * lanes[0] * cycles, "f64": 2 * lanes[1] * cycles}
         if rate := _TENSOR_F16.get(int(architecture[3:])):
             found |= {f"tensor_{t}": ratio * rate * cycles for t, ratio in _TENSOR_RATIOS.items()}
+            found["f16"] = 2 * _F16_LANES * cycles
     return found
 
 

@@ -86,7 +86,6 @@ def _chains(
         work=operations * unroll * chains * out.count,
         checks=(expect(out, ends.sum(axis=1), tolerance),),
         check_iterations=CHECKED,
-        sample_s=0.003,
         ceiling=dtype,
     )
 
@@ -107,7 +106,6 @@ def _fma_points(target: Target) -> list[Point]:
         *(p for t in types for p in _shapes(target, t != "f16", dtype=t, form="fma")),
         *grid(dtype="f32", form="fma", width=1, chains=1),
         *grid(dtype="f32", form=["expression", "rolled"], width=widest, chains=8),
-        *grid(dtype="f16", form="fma", width=2, chains=8),
         *grid("full", dtype=types, form="fma", width=WIDTHS, chains=[1, 4, 8]),
     ]
 

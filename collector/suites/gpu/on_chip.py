@@ -52,7 +52,6 @@ def _shared(target: Target, width: int, stride: int) -> Recipe:
         work=4 * width * loads * sums.count,
         checks=(expect(sums, numbers(table).reshape(-1, width)[read].sum(axis=(1, 2, 3))),),
         check_iterations=CHECKED,
-        sample_s=0.003,
         ceiling="shared",
         bytes=TABLE_BYTES,
     )
