@@ -75,7 +75,7 @@ def ratio_text(ratio: float | None) -> str:
 
 
 def _print_cases(pair: Pair, a: Setup, b: Setup, page: Page, limit: int | None) -> None:
-    counts = Counter(case.verdict for case in pair.shared)
+    counts = Counter[str](case.verdict for case in pair.shared)
     verdicts = ("slower", "faster", "same", "inconclusive")
     tally = ", ".join(f"{counts[verdict]} {verdict}" for verdict in verdicts if counts[verdict])
     basis: str = pair.replicates

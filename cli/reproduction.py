@@ -83,7 +83,7 @@ def print_outcomes(outcomes: Sequence[Outcome], page: Page) -> None:
 
 
 def headline(outcomes: Sequence[Outcome]) -> str:
-    counts = Counter(outcome.verdict for outcome in outcomes)
+    counts = Counter[str](outcome.verdict for outcome in outcomes)
     verdict = "Reproduced" if reproduced(outcomes) else "Not reproduced"
     limits = {"cannot run": "this hardware", "inconclusive": "the noise"}
     if reproduced(outcomes) and (met := [text for name, text in limits.items() if counts[name]]):

@@ -7,7 +7,7 @@ from benchive.collector.executor import Collected, Progress, Settings, execute
 from benchive.collector.lock import sole_collector
 from benchive.collector.machine import open_machine
 from benchive.collector.selection import Filter, select
-from benchive.collector.suites.declare import Declaration, built_in
+from benchive.collector.suites.declare import Declaration, Tier, built_in
 from benchive.schema.errors import BenchiveError
 
 
@@ -27,8 +27,8 @@ def collect(
         targets = [device.target for device in machine.devices]
         declarations = suite or built_in(target.backend for target in targets)
         # A user's own suite is short anyway, and need not mark any of its points as quick.
-        whole = settings.mode == "soak" or (suite and settings.mode == "quick")
-        tier = "default" if whole else settings.mode
+        quick = settings.mode == "quick" and not suite
+        tier: Tier = "quick" if quick else "full" if settings.mode == "full" else "default"
         plans = select(declarations, targets, tier, wanted)
         if not any(plans):
             raise BenchiveError("No benchmark runs on these devices.")

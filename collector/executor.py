@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import secrets
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -20,6 +21,9 @@ from benchive.schema.summary import MIN_ROUNDS
 
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
+
+HOPELESS = 5
+"""A device is given up once every case of this many benchmarks in a row has broken its driver."""
 
 Progress = Callable[[str, int, int], None]
 """Told what is being done, the steps finished, and the steps in all."""
@@ -76,6 +80,7 @@ class Execution:
         """Rounds that every case has been through."""
         self.spread = False
         """Whether those rounds lie far enough apart."""
+        self._streaks: defaultdict[OpenDevice, set[str]] = defaultdict(set)
         self._lost_a_worker = False
 
     def live(self) -> list[Case]:
@@ -138,6 +143,11 @@ class Execution:
 
     def measure(self, case: Case, round_number: int, samples: int, verify: bool) -> None:
         worker, request = case.device.worker, case.request(samples, verify)
+        streak = self._streaks[case.device]
+        if len(streak) >= HOPELESS:
+            reason = f"not tried, after {HOPELESS} benchmarks in a row broke the driver"
+            case.take(Reply("failed", reason), round_number, 0)
+            return
         try:
             reply = worker.call(self.settings.deadline_s, "measure", case.device.index, request)
         except CaseError as error:
@@ -145,6 +155,9 @@ class Execution:
         if reply.broken:
             worker.stop()
             self._lost_a_worker = True
+            streak.add(case.plan.benchmark)
+        else:
+            streak.clear()
         case.take(reply, round_number, time.monotonic() - self._started)
 
     def record(self, machine: Machine) -> Collected:

@@ -90,7 +90,7 @@ def _floats(buffer: Buffer, count: int) -> Array:
     low, high = np.array([max(buffer.low, 0), buffer.high], storage).view(word).tolist()
     bits = random_bits(buffer.seed, count)
     magnitudes = (low + (bits >> 1) % (high - low + 1)).astype(word).view(storage)
-    return np.where((bits % 2 == 1) & (buffer.low < 0), -magnitudes, magnitudes)
+    return np.asarray(np.where((bits % 2 == 1) & (buffer.low < 0), -magnitudes, magnitudes))
 
 
 def _integers(buffer: Buffer, count: int) -> Array:

@@ -72,8 +72,8 @@ def counting(target, fault):
     )
 
 
-def declare(points):
-    return benchmark("test.count", ["cpu", "opencl"], points, unit="OP/s")(counting)
+def declare(points, name="test.count"):
+    return benchmark(name, ["cpu", "opencl"], points, unit="OP/s")(counting)
 
 
 def pocl():

@@ -15,8 +15,13 @@ class Effect(NamedTuple):
 # The first row that matches applies. benchmarks/verdicts.py prints each row's observed spread.
 EFFECTS = (
     Effect("gpu", "compute.*", "*", 0.03),
+    Effect("gpu", "memory.atomic", "*", 0.08),
     Effect("gpu", "memory.*", "*", 0.03),
-    Effect("gpu", "transfer.*", "*", 0.15),
+    # These also depend on the host.
+    Effect("gpu", "concurrency.dispatch", "*", 0.15),
+    Effect("gpu", "matrix.end_to_end", "*", 0.25),
+    Effect("gpu", "scaling.size", "*", 0.25),
+    Effect("gpu", "transfer.*", "*", 0.2),
     Effect("gpu", "overhead.*", "*", 0.25),
     Effect("cpu", "compute.*", "*", 0.08),
     Effect("cpu", "*", "l1", 0.15),

@@ -34,6 +34,13 @@ def test_a_crash_or_a_hang_costs_that_case_alone():
     assert not psutil.Process().children(recursive=True)
 
 
+def test_a_device_that_only_crashes_is_given_up():
+    suite = [declare(grid(fault="crash"), f"test.crash{number}") for number in range(6)]
+    *tried, last = results(measure("cpu", *suite))
+    assert all("worker died" in result.reason for result in tried)
+    assert (last.status, last.reason[:9]) == ("failed", "not tried")
+
+
 def start(*arguments, **popen):
     command = [sys.executable, "-m", "benchive.cli", "collect", "--format=json", *arguments]
     return subprocess.Popen(command, stdout=-1, stderr=-1, text=True, **popen)
