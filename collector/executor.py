@@ -84,7 +84,14 @@ class Execution:
         self._lost_a_worker = False
 
     def live(self) -> list[Case]:
-        return [case for case in self.cases if case.status == "ok"]
+        """A device's cases on as many CPUs follow one another, so that those CPUs stay awake."""
+        devices = list(dict.fromkeys(case.device for case in self.cases))
+
+        def place(case: Case) -> tuple[int, int]:
+            assert case.plan.recipe
+            return devices.index(case.device), len(case.plan.recipe.launch.cpus)
+
+        return sorted((case for case in self.cases if case.status == "ok"), key=place)
 
     def build(self) -> None:
         """Compile before anything is timed, all drivers at once. A crash here costs only time."""

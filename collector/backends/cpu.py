@@ -84,6 +84,10 @@ class Cpu(Device):
     def kernel(self, source: Source) -> Kernel | None:
         return super().kernel(self._latest.get(source, source))
 
+    def rest(self) -> None:
+        self.team.dismiss()
+        super().rest()
+
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._sensors(self.cpus(recipe))
 

@@ -92,7 +92,8 @@ def describe(blas: Sequence[Mapping[str, Any]]) -> Description:
         architecture=llvm.ARCHITECTURE,
         features=frozenset({*features, *(f"blas:{b['internal_api']}" for b in blas[:1])}),
         units=units,
-        memory=min(psutil.virtual_memory().total, read_limits().memory_limit or sys.maxsize),
+        # Sizes follow the hardware. Under a cgroup's limit a case is refused, and not shrunk.
+        memory=psutil.virtual_memory().total,
         cache_bytes=last_level_bytes(topology, cpus),
         topology=topology,
         cpus=cpus,

@@ -37,6 +37,7 @@ class Gemm(Procedure[Cpu]):
             seconds = time.perf_counter() - start
             return Timing(seconds, seconds)
 
+        self.device.team.dismiss()
         with self.device.blas.limit(limits=len(cpus)):
             if len(cpus) == 1:
                 return self.device.team.each(cpus, lambda _: list(map(sample, iterations)))[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchive.collector.backends.base import Memory, Program
 from benchive.collector.backends.cpu import Cpu
-from benchive.collector.backends.team import PROBE_CYCLES, SLOT, SLOTS
+from benchive.collector.backends.harness import PROBE_CYCLES, SLOT, SLOTS
 from benchive.collector.inputs import Array
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.base import Procedure

@@ -1,7 +1,6 @@
 """numba kernels, and how the threads of a team share out their iterations."""
 
 import dataclasses
-import time
 
 import numpy as np
 import pytest
@@ -98,7 +97,7 @@ def run(steps, who, iterations):
     assert (*found[:2], max(found[2:])) in [(50, 50, 0), (50, 50, 1)]
 
 
-def test_blas_obeys_the_threads_and_then_rests(device, target, pair, plans, monkeypatch):
+def test_blas_obeys_the_threads(device, target, pair, plans, monkeypatch):
     seen, matmul = [], np.matmul
 
     def spy(*arrays, out):
@@ -109,6 +108,16 @@ def test_blas_obeys_the_threads_and_then_rests(device, target, pair, plans, monk
     for plan in plans(target, "matrix.gemm", n=300, dtype="f32"):
         Gemm(device, plan.recipe).run(1)
     assert seen == [1, 2]
-    before = time.process_time()
-    time.sleep(0.05)
-    assert time.process_time() - before < 0.025
+
+
+def test_spinning_threads_follow_a_change_of_team_and_leave_by_themselves(
+    device, target, pair, plans
+):
+    one, both = (
+        Loop(device, plans(target, "compute.fma", threads=n)[0].recipe) for n in (1, "all")
+    )
+    for procedure in (both, both, one, both, one, one, both):
+        procedure.verify()
+    for follower in list(device.team._followers):
+        follower.result(timeout=30)
+    both.verify()
