@@ -2,6 +2,7 @@
 
 import functools
 import json
+import shutil
 import string
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from importlib import resources
 from pathlib import Path
 
 from benchive.archive import Archive, bundles, copies, exporting, views
+from benchive.archive.cache import Cache
 from benchive.queries import markdown
 from benchive.queries.publishing.about import About
 from benchive.queries.publishing.croissant import croissant
@@ -120,7 +122,10 @@ def _derive(folder: Path, chosen: Draft, about: About, devices: Sequence[Sequenc
     """
     exporting.write_tables(folder, folder / "tables")
     exporting.write_database(folder, folder / bundles.DATABASE)
-    write_report(Archive(folder), folder / "index.html", title=about.title)
+    copy = Archive(folder)
+    write_report(copy, folder / "index.html", title=about.title)
+    # The folder is about to move, so nothing would read its cache again.
+    shutil.rmtree(Cache(copy.location).path, ignore_errors=True)
     sums = {v: bundles.checksum(folder / "tables" / f"{v}.parquet") for v in exporting.TABLES}
     description = (
         f"Microbenchmark results from a Benchive archive. Runs: {len(chosen.run_ids):,}. "

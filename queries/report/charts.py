@@ -3,6 +3,7 @@
 Text from records reaches a chart only as data, never as part of an expression or a field's name.
 """
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -75,7 +76,8 @@ def rows(title: str, caption: str, marks: Iterable[Mark]) -> Chart | None:
         return None
     ratios, values = found[0].unit == "×", _extent(found)
     log = ratios or max(values) > _WIDEST_LINEAR * min(values)
-    data, headings, top = [], [], 0
+    data: list[Spec] = []
+    headings, top = [], 0
     for label, row in grouped(found, lambda mark: mark.label).items():
         headings.append({"text": label, "y": top + _LABEL / 2})
         top += _LABEL
@@ -95,13 +97,13 @@ def rows(title: str, caption: str, marks: Iterable[Mark]) -> Chart | None:
     style = {"align": "left", "fontSize": 12, "color": _INK, "limit": {"expr": "room - 24"}}
     layers = [
         _layer("rule", {"x": start}, [{}] * ratios, color="#a5adb8"),
+        # A white outline keeps the grid from running through the words.
+        _layer("text", heading, headings, **style, stroke="white", strokeWidth=4, aria=False),
+        _layer("text", heading, headings, **style),
         _layer("rule", figure | {"x2": start}, size=2 if log else 11, opacity=0.4 if log else 1),
         _layer("rule", interval, _spans(data), color=_INK, size=1.5),
         _layer("circle", figure, None if log else [], size=70, opacity=1),
         _layer("text", {"x": _field("end"), "y": y, **_TEXT}, align="left", dx=8, color=_INK),
-        # A white outline keeps the grid from running through the words.
-        _layer("text", heading, headings, **style, stroke="white", strokeWidth=4, aria=False),
-        _layer("text", heading, headings, **style),
     ]
     spec = _spec(data, layers, top)
     if not log:
@@ -120,16 +122,18 @@ def curves(
 ) -> Chart | None:
     """A line for each series, except that a mark with a label stands alone.
 
-    `borders` are named places on the horizontal axis, and `guides` are named dashed lines.
+    `borders` are named places on the horizontal axis, and `guides` are dashed lines, named over
+    their last stretch.
     """
     if not (found := [mark for mark in marks if mark.value > 0]):
         return None
-    dashed = [
-        {"x": x, "value": y, "text": name, "last": (x, y) == line[-1]}
-        for name, line in (guides or {}).items()
-        for x, y in line
+    lines = (guides or {}).items()
+    dashed = [{"x": x, "value": y, "text": name} for name, line in lines for x, y in line]
+    names = [
+        {"x": math.sqrt(line[-2][0] * line[-1][0]), "value": line[-1][1], "text": name}
+        for name, line in lines
     ]
-    corners = [corner for line in (guides or {}).values() for corner in line]
+    corners = [corner for _, line in lines for corner in line]
     places = [mark.x for mark in found] + [x for x, _ in corners]
     values = _extent(found) + [y for _, y in corners]
     log = max(values) > 12 * min(values) or bool(guides)
@@ -144,22 +148,37 @@ def curves(
     colour = _colour(found)
     shape = colour | {"scale": {"domain": colour["scale"]["domain"], "range": _SHAPES}}
     figure = at | {"color": colour, "tooltip": {"field": "tip"}}
-    data = [_datum(mark) | {"x": mark.x, "text": mark.label} for mark in found]
+    data = [
+        _datum(mark) | {"x": mark.x, "text": mark.label, "dy": _drop(mark, found)} for mark in found
+    ]
     interval = {"x": x, "y": _field("low"), "y2": {"field": "high"}, "color": colour}
-    ends = [corner for corner in dashed if corner["last"]]
     # A name stands to the right of its point, unless that is at the chart's right edge.
     side = {"expr": f"datum.x > {max(places) / 8} ? 'center' : 'left'"}
     layers = [
         _layer("rule", {"x": x}, rules, color=_MUTED, strokeDash=[2, 3]),
         _layer("text", {"x": x, "y": {"value": 0}, **_TEXT}, rules, baseline="bottom", dy=-3),
         _layer("line", at | {"detail": _TEXT["text"]}, dashed, color=_MUTED, strokeDash=[5, 3]),
-        _layer("text", at | _TEXT, ends, align="right", baseline="bottom", dy=-4),
+        _layer("text", at | _TEXT, names, baseline="bottom", dy=-4),
         _layer("line", at | {"color": colour}, [d for d in data if not d["text"]], size=2),
         _layer("rule", interval, _spans(data)),
         _layer("point", figure | {"shape": shape}, filled=True, size=45, opacity=1),
-        _layer("text", at | _TEXT, align=side, baseline="top", dx=4, dy=5, color=_INK),
+        _layer(
+            "text",
+            at | _TEXT,
+            align=side,
+            baseline="top",
+            dx=4,
+            dy={"expr": "datum.dy"},
+            color=_INK,
+        ),
     ]
     return Chart(title, caption, _spec(data, layers, 250, across.labels))
+
+
+def _drop(mark: Mark, marks: Sequence[Mark]) -> int:
+    """A name goes above its point where it would run into the next one's."""
+    level = (m for m in marks if mark.label and m.label and 1 / 1.4 < m.value / mark.value < 1.4)
+    return -17 if any(mark.x < other.x < 20 * mark.x for other in level) else 5
 
 
 def _field(name: str) -> Spec:

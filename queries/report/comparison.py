@@ -72,7 +72,7 @@ def _pair(pair: Pair) -> Blocks:
     if not (pair.a and pair.b):
         yield Text(f"{pair.title}: {words.count(len(pair.cases), 'case')} with no partner.")
         return
-    counts = Counter(case.verdict for case in pair.shared)
+    counts: Counter[str] = Counter(case.verdict for case in pair.shared)
     tally = [f"{counts[verdict]} {verdict}" for verdict in _HUES if counts[verdict]]
     gaps = Counter(case.gap for case in pair.one_sided)
     lost = [case for case in pair.one_sided if case.gap in ("broken", "unsupported")]

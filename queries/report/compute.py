@@ -119,7 +119,8 @@ def roofline(machine: Machine) -> Blocks:
 def _roofs(machine: Machine, rows: list[Row]) -> Blocks:
     roofs = {row["dtype"]: row for row in rows}
     name, first = words.device(rows[0]["model"]), rows[0]
-    said = f"On {name}, {first['dtype']} work is bound by memory below {first['ridge']:.3g} FLOP a byte."
+    ridge = f"{first['ridge']:.3g} FLOP a byte"
+    said = f"On {name}, {first['dtype']} work is bound by memory below {ridge}."
     marks, above = [], []
     for row in filter(lambda row: row["intensity"], rows):
         entry, x = machine.entry(row), row["intensity"]

@@ -40,7 +40,7 @@ def at_a_glance(scope: Scope, found: Sequence[Member]) -> Section:
         "Results": totals["results"],
     }
     cards = Cards("", "", [Card(name, f"{number:,}") for name, number in counts.items() if number])
-    flags = Counter(totals["flags"])
+    flags: Counter[str] = Counter(totals["flags"])
     lines = [
         f"{flags[flag]:,} {flag}: {why}." for flag, why in overview.FLAGS.items() if flags[flag]
     ]

@@ -51,7 +51,8 @@ def _by_range(entries: list[Entry]) -> Blocks:
         fast, *_, slow = max(spans, key=lambda span: span[-1].value / span[0].value)
         yield Text(
             f"On {name}, inputs matter most to {slow.result.benchmark} ({_kind(slow)}): "
-            f"{_range(slow)} costs {words.times(slow.value / fast.value)} as much as {_range(fast)}."
+            f"{_range(slow)} costs {words.times(slow.value / fast.value)} as much as "
+            f"{_range(fast)}."
         )
 
 

@@ -123,7 +123,7 @@ def scaling(machine: Machine) -> Blocks:
         most, processor = max(row["workers"] for row, _ in found), found[0][1].processor
         workers = "devices" if "devices" in found[0][1].params else "threads"
         if most == 1:
-            alone.append(f"{workers[:-1]} of {processor.name}")
+            alone.append(processor.name if workers == "devices" else f"thread of {processor.name}")
             continue
         keys = varying([entry for _, entry in found], workers)
         marks = []
@@ -134,8 +134,8 @@ def scaling(machine: Machine) -> Blocks:
             )
         ends = [f"{words.times(mark.value)} ({mark.series})" for mark in marks if mark.x == most]
         yield Text(f"{most} {workers} of {processor.label} give {words.listed(ends)}.")
-        caption = "Strong scaling splits fixed work, and weak scaling gives each as much"
-        ideal, across = {"ideal": [(1.0, 1.0), (most, most)]}, Across(workers.capitalize())
+        caption = "Strong splits fixed work, weak gives each as much, and dashed is ideal"
+        ideal, across = {"": [(1.0, 1.0), (most, most)]}, Across(workers.capitalize())
         yield charts.curves(f"{processor.label}: {workers}", caption, marks, across, guides=ideal)
     if alone:
         yield Text(f"Only one {words.listed(alone)} was measured, which shows no scaling.")

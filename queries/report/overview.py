@@ -41,13 +41,14 @@ def facts(machine: Machine) -> list[str]:
     known = _known(run)
     memory = words.number(known.get("memory.total"))
     hypervisor = known.get("os.hypervisor", "none")
+    ids = [each.run_id[:8] for each in reversed(machine.runs)]
     found = [
         words.moment(run.started_at),
         known.get("os.release") or run.os_name,
         memory and f"{words.size(memory)} of memory",
         hypervisor != "none" and "virtual machine",
         f"{run.source} {run.tool_version or ''}".strip(),
-        f"run{'s' * (len(machine.runs) > 1)} {words.listed(run.run_id[:8] for run in reversed(machine.runs))}",
+        f"run{'s' * (len(ids) > 1)} {words.listed(ids)}",
         *(f"{key}={value}" for key, value in run.tags.items() if len(machine.runs) == 1),
     ]
     return [str(fact) for fact in found if fact]
@@ -55,17 +56,17 @@ def facts(machine: Machine) -> list[str]:
 
 def at_a_glance(machine: Machine) -> Section:
     cards = [_cards(processor) for processor in machine.processors if processor.group.ceilings]
-    key = Text(
-        "Each figure is the best variant's. Under it are its interval and, where known, its share of the hardware's limit."
-    )
+    key = Text("Each figure is the best variant's, with its interval under it.")
     return section("At a glance", [_trust(machine), *cards, key if cards else None])
 
 
 def tally(figures: int, verified: int, flagged: int, failed: int) -> str:
     share = "All" if verified == figures > 0 else f"{verified:,} of" if verified else "None of the"
-    checked = f"{share} {words.count(figures, 'figure')} came from output that was checked."
-    others = f"{words.count(failed, 'other case')} failed" if failed else "no case failed"
-    return f"{checked} {f'{flagged:,}' if flagged else 'None'} flagged, and {others}."
+    return (
+        f"{share} {words.count(figures, 'figure')} had their output checked. "
+        f"{f'{flagged:,}' if flagged else 'None'} {'are' if flagged > 1 else 'is'} flagged, and "
+        f"{words.count(failed, 'other case') if failed else 'no case'} failed."
+    )
 
 
 def _known(owner: Run | Device) -> dict[str, str]:
@@ -127,9 +128,11 @@ def _trust(machine: Machine) -> Notice:
     headline = tally(len(measured), verified, flagged, len(failed))
     lines = list(_conditions(machine))
     for flag, meaning in FLAGS.items():
-        if names := [result.benchmark for result in measured if flag in result.flags]:
-            commonest = words.listed((name for name, _ in Counter(names).most_common()), 3)
-            lines.append(f"{len(names):,} {flag}, in {commonest}: {meaning}.")
+        if doubted := [(each, result) for each, result in results if flag in result.flags]:
+            where = words.listed(processor.label for processor, _ in doubted)
+            names = Counter(result.benchmark for _, result in doubted).most_common()
+            commonest = words.listed((name for name, _ in names), 2)
+            lines.append(f"{len(doubted):,} {flag} on {where} ({commonest}): {meaning}.")
     causes = list(grouped(failed, lambda found: (found[1].status, found[1].benchmark)).values())
     for (processor, result), *others in causes[:_FAILURES]:
         more = f" and {len(others)} more" if others else ""

@@ -45,8 +45,8 @@ def _case(row: Row) -> str:
     params = {
         key: value for key, value in row["params"].items() if (key, value) != ("threads", "all")
     }
-    revision = (row["revision"] or 1) > 1 and f"(revision {row['revision']})"
-    tool = row["source"] != OWN_SOURCE and f"by {row['source']}"
+    revision = f"(revision {row['revision']})" if (row["revision"] or 1) > 1 else ""
+    tool = f"by {row['source']}" if row["source"] != OWN_SOURCE else ""
     return " ".join(filter(None, (row["benchmark"], words.pairs(params), revision, tool)))
 
 
@@ -66,8 +66,8 @@ def _ranked(contests: list[_Contest], rival: str) -> Blocks:
     if not contests:
         return
     yield Text(
-        f"{words.count(len(contests), 'case')} ran on two or more {rival.lower()}s. A figure is the "
-        "best variant's median over its runs. A ranking gives no verdict on whether a gap is real."
+        f"{words.count(len(contests), 'case')} ran on two or more {rival.lower()}s. A figure is "
+        "the best variant's median over its runs. A ranking does not say whether a gap is real."
     )
     seen: Counter[str] = Counter()
     turns = []

@@ -78,7 +78,7 @@ def _library() -> str:
     if not (script := cache.load("bundle").get("script")):
         import vl_convert
 
-        script = vl_convert.javascript_bundle(None)
+        script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
         cache.save("bundle", {"script": script})
     return re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.IGNORECASE)
 
@@ -100,8 +100,9 @@ def _with_images(document: Document, target: Path) -> str:
                 parts += [f"### {title}", _paragraph(block.caption), f"![{title}]({link})"]
             else:
                 parts += _markdown(block)
-    for old in folder.glob("chart-[0-9][0-9]*.svg"):
-        old.unlink()
+    for old in folder.glob("chart-*.svg"):
+        if old.stem.removeprefix("chart-").isdecimal():
+            old.unlink()
     for image, drawing in images.items():
         folder.mkdir(exist_ok=True)
         image.write_bytes(drawing.encode())

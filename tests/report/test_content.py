@@ -1,0 +1,173 @@
+"""What a report says, against figures that can be worked out by hand."""
+
+import math
+from datetime import UTC, datetime
+
+import pytest
+from factories import make_device, make_run
+from hypothesis import given
+from hypothesis import strategies as st
+from report.machines import cpu, gpu, result
+
+from benchive.queries.report import axes, build
+from benchive.queries.report.document import Cards, Chart, Notice, Table, Text, text_of
+from benchive.schema.records import Fact
+
+
+def blocks(document, title, kind):
+    (found,) = (section for section in document.sections if section.title == title)
+    return [block for block in found.blocks if isinstance(block, kind)]
+
+
+def said(document, title):
+    return " ".join(block.text for block in blocks(document, title, Text))
+
+
+def rows(document, title):
+    tables = blocks(document, title, Table)
+    return [{k: text_of(v) for k, v in row.items()} for table in tables for row in table.rows]
+
+
+def cards(document):
+    return {
+        (group.title, card.label): card
+        for group in blocks(document, "At a glance", Cards)
+        for card in group.cards
+    }
+
+
+@pytest.fixture(scope="module")
+def document(machine):
+    return build(machine)
+
+
+def test_the_first_screen_names_the_machine_its_ceilings_and_its_doubts(document):
+    assert document.title == "node7: H100 and EPYC"
+    assert document.sections[0].title == "At a glance"
+    card = cards(document)["H100 (cuda)", "f32 FMA"]
+    assert (card.number, card.unit, card.share) == ("60.00", "TFLOP/s", 0.8)
+    assert card.detail == "59.40–60.60"
+    assert cards(document)["EPYC", "f32 FMA"].doubt == "noisy"
+    (notice,) = blocks(document, "At a glance", Notice)
+    assert notice.doubtful
+    assert notice.lines[0].startswith("1 noisy on EPYC (compute.fma)")
+
+
+@pytest.mark.parametrize(
+    ("title", "finding"),
+    [
+        ("Scalar and SIMD", "8.00× for f32 FMA (avx2)"),
+        ("Compute", "f64 has 0.250× the rate of f32"),
+        ("Roofline", "below 20 FLOP a byte"),
+        ("Memory", "20.00 ns within 16 KiB and 400.0 ns within 256 MiB"),
+        ("Memory", "200.0 GB/s up to 32 KiB"),
+        ("Transfers", "50.00 GB/s to the device (1 MiB, pinned)"),
+        ("Scaling", "8 threads of EPYC give 7.00×"),
+        ("Overheads", "10.00 µs on H100 (cuda) and 20.00 µs on H100 (opencl)"),
+        ("What choices gain", "12.0× from pooling memory and 5.00× from pinning uploads"),
+        ("What choices gain", f"opencl has {0.25 ** (1 / 18):.3f}× the speed of cuda"),
+        ("Maths functions", "above 2³⁰ costs 7.00× as much as 0 to 2π"),
+        ("Workloads", "A GPU has 40.0× the speed of all threads of EPYC"),
+    ],
+)
+def test_each_section_states_its_finding_and_draws_it(document, title, finding):
+    assert finding in said(document, title)
+    assert blocks(document, title, Chart)
+
+
+def test_a_winner_leads_only_by_a_clear_margin(document):
+    found = {(row["For"], row["Case"].split()[0]): row for row in rows(document, "Which is best")}
+    assert found["latency", "memory.latency"]["Best"] == "EPYC"
+    assert found["latency", "memory.latency"]["Lead"].startswith("4.00× over H100")
+    assert found["energy", "energy.fma"]["Lead"].startswith("level with H100")
+
+
+def test_a_benchmark_that_no_section_knows_is_among_all_results(document):
+    cases = [row["Case"] for row in rows(document, "All results")]
+    assert (len(cases), cases.count("mine.axpy")) == (2 * 19 + 12, 2)
+
+
+def test_an_empty_section_says_why(archive):
+    lacking = result("math.sin dtype=f32 range=2pi", 1, status="unsupported", reason="no timer")
+    archive.add(make_run(make_device(result("compute.fma dtype=f32", 1e12), lacking)))
+    why = {s.title: s.why_empty for s in build(archive).sections if not s.blocks}
+    assert why["Scalar and SIMD"] == "No CPU is among the selected results."
+    assert "unsupported: no timer" in why["Maths functions"]
+    assert "--only 'transfer.*'" in why["Transfers"]
+    assert all(why.values())
+
+
+def test_failures_and_a_narrow_link_are_on_the_first_screen(archive):
+    wrong = result("compute.fma dtype=f32", 1, status="invalid", reason="lane 3 is wrong")
+    link = Fact("gpu.pcie.width", "8"), Fact("gpu.pcie.max_width", "16")
+    archive.add(make_run(make_device(wrong, device_facts=link), complete=False))
+    (notice,) = blocks(build(archive), "At a glance", Notice)
+    assert "1 other case failed" in notice.headline
+    for part in ("interrupted", "8 of its 16 PCIe lanes", "lane 3 is wrong"):
+        assert part in " ".join(notice.lines)
+
+
+def test_like_devices_are_shown_by_their_median_and_the_slow_one_is_named(archive):
+    speeds = {"0000:01:00.0": 1, "0000:02:00.0": 0.5, "0000:03:00.0": 1.01}
+    archive.add(make_run(*(gpu(speed, pci_address=at) for at, speed in speeds.items())))
+    document = build(archive)
+    card = cards(document)["H100", "f32 FMA"]
+    assert (document.title, card.number) == ("3 × H100", "60.00")
+    assert card.doubt == "-50% at 0000:02:00.0"
+
+
+def test_runs_of_a_machines_parts_make_one_report(archive):
+    archive.add(make_run(cpu()))
+    archive.add(make_run(gpu()))
+    document = build(archive)
+    assert document.sections[0].title == "At a glance"
+    assert "40.0×" in said(document, "Workloads")
+
+
+def test_a_new_driver_is_compared_first_and_alone_describes_the_machine(archive):
+    archive.add(make_run(gpu(driver_version="570.1")))
+    archive.add(make_run(gpu(0.6, driver_version="580.1")))
+    document = build(archive)
+    assert document.sections[0].title == "Comparison"
+    (notice,) = blocks(document, "Comparison", Notice)
+    assert "3 slower" in notice.headline
+    assert "driver_version: 570.1 → 580.1" in notice.lines
+    assert [row["Ratio"] for row in rows(document, "Comparison")[:4]] == [*["0.600×"] * 3, "1.00×"]
+    assert cards(document)["H100", "f32 FMA"].number == "36.00"
+    assert [row["Of the best"] for row in rows(document, "Across drivers")[:2]] == ["100%", "60%"]
+    backwards = build(archive, ["driver_version=580*", "driver_version=570*"])
+    assert "3 faster" in blocks(backwards, "Comparison", Notice)[0].headline
+
+
+def test_machines_are_ranked_and_a_selector_leaves_the_others_out(archive):
+    for name, speed in (("a", 1), ("b", 1.2), ("secret", 0.5)):
+        archive.add(make_run(gpu(speed, model=f"GPU {name}"), machine_name=name))
+    document = build(archive, ["machine_name=a", "machine_name=b"])
+    ranked = [r for r in rows(document, "Across devices") if r["Case"] == "compute.fma dtype=f32"]
+    assert [(row["Device"], row["Value"]) for row in ranked] == [
+        ("GPU b (cuda)", "72.00 TFLOP/s"),
+        ("GPU a (cuda)", "60.00 TFLOP/s"),
+    ]
+    assert "secret" not in repr(document)
+
+
+@pytest.mark.parametrize("named", [True, False])
+def test_history_shows_a_step_and_its_cause_but_only_for_a_known_device(archive, named):
+    for day in range(1, 11):
+        fields = {"driver_version": "570.1" if day < 6 else "580.1"}
+        fields |= {} if named else {"model": None, "hardware_id": None}
+        device = make_device(result("compute.fma", 6e13 if day < 6 else 3e13), **fields)
+        started = datetime(2026, 3, day, tzinfo=UTC)
+        archive.add(make_run(device, started_at=started, machine_id=None))
+    steps = [(r["At"][:10], r["Ratio"], r["What changed"]) for r in rows(build(archive), "History")]
+    assert steps == [("2026-03-06", "0.500×", "driver_version: 570.1 → 580.1")] * named
+
+
+@given(st.floats(1e-13, 1e16), st.floats(1, 1e12), st.sampled_from(["s", "B/s", "×", "B"]))
+def test_a_log_axis_holds_its_values_and_has_a_few_ticks(low, spread, unit):
+    found = axes.log_axis([low, low * spread], "", unit, ticks=5)
+    (start, end), ticks = found["scale"]["domain"], found["axis"]["values"]
+    assert 0 < start < low <= low * spread < end < math.inf
+    assert len(ticks) <= 5
+    assert ticks or unit == "B"
+    assert all(start <= tick <= end for tick in ticks)
