@@ -13,7 +13,7 @@ class Timing:
     counted: float | None = None
     """Cycles or joules, for a case in those units."""
     share: float = 1
-    """How much of the planned work was done, where slower cores were given less."""
+    """How much of the planned work was done, where slower threads were stopped early."""
     clock_hz: float | None = None
     """The clock as measured by the procedure, which is truer than a sensor's."""
     quickest_s: float | None = None

@@ -1,6 +1,5 @@
 """The CPU backend: LLVM IR on pinned threads, over aligned huge-page memory."""
 
-import collections
 import contextlib
 import functools
 import mmap
@@ -50,14 +49,6 @@ class Cpu(Device):
         return (
             planned if set(planned) <= set(self.target.cpus) else self.target.cpus[: len(planned)]
         )
-
-    def peers(self, cpus: Sequence[int]) -> list[list[int]]:
-        """The threads that should be equally fast: on one kind of core, shared by as many."""
-        sharers = collections.Counter(self.about[cpu].core for cpu in cpus)
-        groups = collections.defaultdict(list)
-        for thread, cpu in enumerate(cpus):
-            groups[self.about[cpu].kind, sharers[self.about[cpu].core]].append(thread)
-        return list(groups.values())
 
     def build(self, source: Source) -> Program:
         if source.language == "llvm":

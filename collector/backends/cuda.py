@@ -17,7 +17,7 @@ from benchive.collector import inputs
 from benchive.collector.backends import nvidia, nvrtc
 from benchive.collector.backends.base import Description, Device, Program
 from benchive.collector.backends.cuda_queue import CudaQueue
-from benchive.collector.backends.gpu import Gpu, introduce
+from benchive.collector.backends.gpu import Gpu, introduce, pageable
 from benchive.collector.backends.queues import Queue
 from benchive.collector.fingerprint.gpu import describe_gpu
 from benchive.collector.fingerprint.libraries import library_hash, loaded_library
@@ -131,7 +131,7 @@ class Cuda(Gpu):
 
     def allocate(self, buffer: Buffer, recipe: Recipe) -> Any:
         if buffer.place == "pageable":
-            return np.empty(buffer.count, inputs.STORAGE[buffer.dtype])
+            return pageable(buffer)
         if buffer.place in ("pinned", "mapped"):
             flags = runtime.hostAllocPortable | runtime.hostAllocMapped * (buffer.place == "mapped")
             pinned = cupy.cuda.PinnedMemory(inputs.size(buffer), flags)

@@ -60,10 +60,10 @@ class CudaQueue(Queue):
         function, stream = program.function.ptr, self.stream.ptr
         return _call("LaunchKernel", function, *shape, stream, pointers, 0, keep=values)
 
-    def to_device(self, handle: Any, host: Array, length: int) -> Calls:
+    def to_device(self, handle: Any, host: Array, length: int, alone: bool = False) -> Calls:
         return _call("MemcpyHtoDAsync_v2", handle.ptr, address(host), length, self.stream.ptr)
 
-    def to_host(self, host: Array, handle: Any, length: int) -> Calls:
+    def to_host(self, host: Array, handle: Any, length: int, alone: bool = False) -> Calls:
         return _call("MemcpyDtoHAsync_v2", address(host), handle.ptr, length, self.stream.ptr)
 
     def to_peer(self, peer: Any, theirs: Any, handle: Any, length: int) -> Calls:

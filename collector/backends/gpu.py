@@ -1,5 +1,6 @@
 """What CUDA and OpenCL devices have in common, so that a procedure is written once for both."""
 
+import mmap
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -27,6 +28,13 @@ KERNEL void run(GLOBAL const u32 *words, GLOBAL u32 *matches, u64 period, u64 co
         found += words[i] == words[i - period];
     matches[global_id()] = found;
 }"""
+
+
+def pageable(buffer: Buffer) -> inputs.Array:
+    """Ordinary host memory that starts on a page, since drivers copy aligned memory faster."""
+    raw = np.empty(inputs.size(buffer) + mmap.PAGESIZE, np.uint8)
+    start = -raw.ctypes.data % mmap.PAGESIZE
+    return raw[start : start + inputs.size(buffer)].view(inputs.STORAGE[buffer.dtype])
 
 
 class Gpu(Device):

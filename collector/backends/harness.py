@@ -14,6 +14,8 @@ SLOT = np.dtype([("value", "i8"), ("step", "i8"), ("start", "i8"), ("end", "i8")
 
 PROBE_CYCLES = 65536
 
+RACE = -1
+
 if sys.platform == "win32":
     _CLOCK, _CLOCK_ARGUMENTS = ctypes.windll.kernel32.QueryPerformanceCounter, ""
     _ticks = ctypes.c_int64()
@@ -52,8 +54,10 @@ _ADVANCE = """%step{i} = extractvalue [4 x i64] %all{i}, 1
 _ADD = """%sum{i} = add i64 %x{i}, %calls
   %x{j} = call i64 asm sideeffect "", "=r,0"(i64 %sum{i})"""
 
-# `party` is the number of threads if they meet after every call, and otherwise 0. A job is
-# one thread's part in one sample: its slots, its calls, the quorum to wait for, and its stamps.
+# `party` is the number of threads if they meet after every call, or 0, or RACE. The first thread
+# to finish writes the sample's quorum 128 bytes past the barrier, which ends a race.
+# A job is one thread's part in one sample: its slots, its calls, the quorum to wait for, and its
+# stamps, of which the fourth is the number of calls that it left out.
 # `run` carries out one order a turn: a kernel, every thread's jobs, the number of samples (0 to
 # leave), their barrier and `party`.
 TEXT = f"""
@@ -72,6 +76,8 @@ done:
 define internal void @sample(ptr %kernel, ptr %slots, i64 %calls, ptr %arrived, i64 %quorum,
                              i64 %party, ptr %clock, ptr %stamps) {{
 entry:
+  %flag = getelementptr i8, ptr %arrived, i64 128
+  %racing = icmp eq i64 %party, {RACE}
   call void @meet(ptr %arrived, i64 %quorum)
   {_stamp(0)}
   br label %call
@@ -81,7 +87,7 @@ call:
   {_each(_LOAD)}
   call void %kernel({_each("i64 %value{i}", glue=", ")})
   %meeting = add i64 %met, %party
-  %alone = icmp eq i64 %party, 0
+  %alone = icmp sle i64 %party, 0
   br i1 %alone, label %advance, label %together
 together:
   call void @meet(ptr %arrived, i64 %meeting)
@@ -89,11 +95,18 @@ together:
 advance:
   {_each(_ADVANCE)}
   %fewer = sub i64 %left, 1
-  %more = icmp ne i64 %fewer, 0
-  br i1 %more, label %call, label %finish
+  %won = load atomic i64, ptr %flag monotonic, align 8
+  %over = icmp eq i64 %won, %quorum
+  %beaten = and i1 %racing, %over
+  %spent = icmp eq i64 %fewer, 0
+  %stops = or i1 %spent, %beaten
+  br i1 %stops, label %finish, label %call
 finish:
+  store atomic i64 %quorum, ptr %flag monotonic, align 8
   fence seq_cst
   {_stamp(1)}
+  %undone = getelementptr [2 x i64], ptr %stamps, i64 3
+  store i64 %fewer, ptr %undone
   br label %probe
 probe:
   %x0 = phi i64 [0, %finish], [%x64, %probe]

@@ -12,13 +12,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
 
 from benchive.collector import inputs
 from benchive.collector.backends import elf, opencl_info
 from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors, unbuilt
-from benchive.collector.backends.gpu import Gpu, introduce
+from benchive.collector.backends.gpu import Gpu, introduce, pageable
 from benchive.collector.backends.opencl_queue import OpenClQueue
 from benchive.collector.backends.queues import Queue
 from benchive.collector.fingerprint.libraries import library_hash, loaded_library
@@ -148,18 +147,19 @@ class OpenCl(Gpu):
             program.kernel = self._with_code(program.kernel, newest.read_bytes())
 
     def free_bytes(self, place: str = "device") -> int:
-        if place != "device":
+        if place == "pageable":
             return free_memory()
         # OpenCL cannot tell what is free, so without sensors only our own use is known.
         free = self.meters.free_memory()
         if free is None:
             free = self.target.memory - self.held_bytes()
-        on_host = self.target.kind == "cpu" or self.device.host_unified_memory
+        # A driver may keep a copy of a host buffer on the device as well.
+        on_host = place != "device" or self.target.kind == "cpu" or self.device.host_unified_memory
         return min(free, free_memory()) if on_host else free
 
     def allocate(self, buffer: Buffer, recipe: Recipe) -> Any:
         if buffer.place == "pageable":
-            return np.empty(buffer.count, inputs.STORAGE[buffer.dtype])
+            return pageable(buffer)
         if buffer.place in ("pinned", "mapped"):
             return self._allocate_on_host(buffer, recipe)
         if buffer.place != "device":

@@ -64,11 +64,11 @@ class OpenClQueue(Queue):
         group = words(*launch.group_size)
         return calls + self._enqueue("NDRangeKernel", kernel, len(items), 0, items, group)
 
-    def to_device(self, handle: Any, host: Array, length: int) -> Calls:
-        return self._enqueue("WriteBuffer", handle.int_ptr, 0, 0, length, host.ctypes.data)
+    def to_device(self, handle: Any, host: Array, length: int, alone: bool = False) -> Calls:
+        return self._enqueue("WriteBuffer", handle.int_ptr, int(alone), 0, length, host.ctypes.data)
 
-    def to_host(self, host: Array, handle: Any, length: int) -> Calls:
-        return self._enqueue("ReadBuffer", handle.int_ptr, 0, 0, length, host.ctypes.data)
+    def to_host(self, host: Array, handle: Any, length: int, alone: bool = False) -> Calls:
+        return self._enqueue("ReadBuffer", handle.int_ptr, int(alone), 0, length, host.ctypes.data)
 
     def to_peer(self, peer: Any, theirs: Any, handle: Any, length: int) -> Calls:
         raise Unsupported("OpenCL cannot ask for a direct copy between two devices")

@@ -21,10 +21,11 @@ class Queue(ABC):
         """The arguments are buffer handles, `Late` allocations and numpy scalars."""
 
     @abstractmethod
-    def to_device(self, handle: Any, host: Array, length: int) -> Calls: ...
+    def to_device(self, handle: Any, host: Array, length: int, alone: bool = False) -> Calls:
+        """A copy that is `alone` may block, which lets a driver stage pageable memory faster."""
 
     @abstractmethod
-    def to_host(self, host: Array, handle: Any, length: int) -> Calls: ...
+    def to_host(self, host: Array, handle: Any, length: int, alone: bool = False) -> Calls: ...
 
     @abstractmethod
     def to_peer(self, peer: Any, theirs: Any, handle: Any, length: int) -> Calls:

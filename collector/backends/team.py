@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from benchive.collector.inputs import Array
 from benchive.schema.plans import Source
 
 T = TypeVar("T")
+
+Pacing = Literal["equal", "lockstep", "race"]
+"""Threads make all their calls; and also meet after each; or stop once one has made all."""
 
 LINGER_S = 0.05
 """How long threads spin in wait for another series before they go to sleep."""
@@ -86,17 +89,18 @@ class Team:
             time.sleep(SETTLE_S * min(len(cpus), 16))
 
     def time(
-        self, cpus: Sequence[int], kernel: int, slots: Array, calls: Array, lockstep: bool
-    ) -> Array:
-        """Run samples one after another, each behind a barrier, and in lockstep each call too.
+        self, cpus: Sequence[int], kernel: int, slots: Array, calls: Array, pacing: Pacing
+    ) -> tuple[Array, Array]:
+        """Run samples one after another, each behind a barrier.
 
         `slots[sample, thread]` holds the arguments of the first of `calls[sample, thread]` calls.
-        The result holds, for the same indices, the seconds at the start, at the end, and after a
-        further `PROBE_CYCLES` cycles.
+        For the same indices, the result holds the seconds at the start, at the end, and after a
+        further `PROBE_CYCLES` cycles; and the calls that were made.
         """
         # Padded, so that no two threads write to one cache line.
-        arrived, stamps = np.zeros(32, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
-        party, places = len(cpus) * lockstep, np.arange(calls.size).reshape(calls.shape)
+        arrived, stamps = np.zeros(64, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
+        party = len(cpus) * (pacing == "lockstep")
+        places = np.arange(calls.size).reshape(calls.shape)
         quorums = np.cumsum(len(cpus) + party * calls, axis=0) - party * calls
         arguments, times = (a.ctypes.data + places * a.strides[1] for a in (slots, stamps))
         jobs = np.stack([arguments.T, calls.T, quorums.T, times.T], axis=-1).copy()
@@ -104,7 +108,8 @@ class Team:
         with self._lock:
             if tuple(cpus) != self._cpus or not self._followers:
                 self._gather(tuple(cpus))
-            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, party
+            rule = harness.RACE if pacing == "race" else party
+            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule
             turn, self._turn = self._turn, self._turn + 1
             try:
                 self._thread(cpus[0]).submit(self._serve, 0, turn, turn).result()
@@ -113,4 +118,4 @@ class Team:
                 if self._followers:
                     self._timer = threading.Timer(LINGER_S, self.dismiss)
                     self._timer.start()
-        return np.asarray((stamps[:, :, :3] - stamps[0, 0, 0]) @ harness.TICK_S)
+        return (stamps[:, :, :3] - stamps[0, 0, 0]) @ harness.TICK_S, calls - stamps[:, :, 3, 0]

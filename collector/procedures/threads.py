@@ -7,34 +7,39 @@ import numpy as np
 from benchive.collector.backends.base import Memory, Program
 from benchive.collector.backends.cpu import Cpu
 from benchive.collector.backends.harness import PROBE_CYCLES, SLOT, SLOTS
+from benchive.collector.backends.team import Pacing
 from benchive.collector.inputs import Array
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.base import Procedure
 from benchive.collector.timing import Timing
 from benchive.schema.plans import Recipe
 
+CALLS = 32
+"""The fewest calls of a thread in a race. At most one call's time is lost at its end."""
+
 
 class Loop(Procedure[Cpu]):
-    """Each thread calls the kernel once, on its own piece of each buffer.
+    """Each thread runs the kernel on its own piece of each buffer.
 
     The arguments are pointers, then the scalars and the iterations as `i64` (a float as the bits
     of an `f64`), and last a pointer to the pieces' lengths, from which numba makes arrays.
 
-    Slower kinds of core get fewer iterations, so that all end together, unless the setting
-    `lockstep` says that the threads wait for each other.
+    Several threads take their iterations in short calls and stop when the fastest has had its
+    share, so that a slow or shared core holds no other back; the work that was really done is
+    counted. With the setting `lockstep`, and for the checks, every thread does its whole share.
     """
 
     def __init__(self, device: Cpu, recipe: Recipe) -> None:
         super().__init__(device, recipe)
-        self.cpus, self.lockstep = device.cpus(recipe), bool(recipe.settings.get("lockstep"))
+        self.cpus = device.cpus(recipe)
+        self._pacing: Pacing = "race" if len(self.cpus) > 1 else "equal"
+        if recipe.settings.get("lockstep"):
+            self._pacing = "lockstep"
         self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")
         self._scalars = [
             np.float64(s.value).view("i8") if s.dtype[0] == "f" else int(s.value)
             for s in recipe.scalars
         ]
-        self._peers = device.peers(self.cpus)
-        self._pace = np.ones(len(self.cpus))
-        """Each thread's speed, as a share of the fastest's."""
 
     @property
     def program(self) -> Program:
@@ -56,32 +61,32 @@ class Loop(Procedure[Cpu]):
         return slots
 
     def schedule(self, iterations: Array) -> tuple[Array, Array]:
-        """The first arguments and the number of calls, for each sample and thread."""
-        memories = self.device.memory(self.recipe)
-        return self.slots(memories, iterations), np.ones_like(iterations)
+        """The first arguments and the iterations of one call, for each sample and thread."""
+        each = iterations
+        if self._pacing == "race":
+            each = np.maximum(iterations // CALLS, iterations > 0)
+        return self.slots(self.device.memory(self.recipe), each), np.maximum(each, 1)
 
     def series(self, iterations: Sequence[int]) -> list[Timing]:
-        given = np.ceil(np.outer(iterations, self._pace)).astype(np.int64)
-        kernel, (slots, calls) = self.program.function.address, self.schedule(given)
-        stamps = self.device.team.time(self.cpus, kernel, slots, calls, self.lockstep)
-        start, end, probed = np.moveaxis(stamps, -1, 0)
-        if len(self._peers) > 1 and not self.lockstep:
-            speeds = (given / np.maximum(end - start, 1e-9)).max(axis=0)
-            for group in self._peers:
-                self._pace[group] = np.median(speeds[group])
-            self._pace /= self._pace.max()
+        given = np.outer(iterations, np.ones(len(self.cpus), np.int64))
+        kernel, (slots, each) = self.program.function.address, self.schedule(given)
+        given = np.maximum(given, 1)
+        stamps, calls = self.device.team.time(self.cpus, kernel, slots, given // each, self._pacing)
+        (start, end, probed), done = np.moveaxis(stamps, -1, 0), calls * each / given
         seconds = (end.max(axis=1) - start.min(axis=1)).tolist()
-        shares = (given.mean(axis=1) / np.maximum(iterations, 1)).tolist()
         clocks = (PROBE_CYCLES / np.median(probed - end, axis=1)).tolist()
-        quickest = (end - start).min(axis=1).tolist()
+        quickest = ((end - start) / done).min(axis=1).tolist()
+        shares = done.mean(axis=1).tolist()
         return [
             Timing(s, s, share=share, clock_hz=hz, quickest_s=own)
             for s, share, hz, own in zip(seconds, shares, clocks, quickest, strict=True)
         ]
 
     def run_for_checks(self) -> None:
-        self._pace[:] = 1
+        pacing = self._pacing
+        self._pacing = "equal" if pacing == "race" else pacing
         super().run_for_checks()
+        self._pacing = pacing
 
 
 class Walk(Loop):
@@ -115,7 +120,7 @@ class Walk(Loop):
                 argument["end"] = argument["start"] + steps * argument["step"]
                 argument["value"] += places[:-1, None] * argument["step"]
         self._taken += int(before[-1])
-        return slots, iterations
+        return slots, np.ones_like(iterations)
 
     def run_for_checks(self) -> None:
         """The checks speak of each buffer's start, and the walks then carry on from their place."""

@@ -34,14 +34,14 @@ class Copy(Scripted):
     def upload(self, queue: Queue, length: int) -> Calls:
         to, host = self.handles("received", "sent")
         if not self.recipe.source:
-            return queue.to_device(to, host, length)
+            return queue.to_device(to, host, length, alone="held" not in self.memory())
         copy = self.launch([to, host, np.uint64(length)], queue)
         return queue.host_writes(host, length) + copy + queue.flush()
 
     def download(self, queue: Queue, length: int) -> Calls:
         host, origin = self.handles("fetched", "held")
         if not self.recipe.source:
-            return queue.to_host(host, origin, length)
+            return queue.to_host(host, origin, length, alone="sent" not in self.memory())
         copy = self.launch([host, origin, np.uint64(length)], queue)
         return copy + queue.host_reads(host, length)
 

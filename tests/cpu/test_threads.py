@@ -20,10 +20,10 @@ def run(out, who, angle, iterations):
     out[:] = who[0] + sine(angle) + len(out) * iterations
 """
 
-# Thread 1 takes four times as long over an iteration. Each counts those that it was given.
+# Thread 1 takes four times as long over an iteration. Each counts those that it does.
 UNEQUAL = """
 def run(given, who, iterations):
-    given[0], x = iterations, 2.0
+    given[0], x = given[0] + iterations, 2.0
     for _ in range(iterations * (1 + 3 * who[0])):
         x = math.sqrt(x + 1)
     given[1] = x
@@ -72,15 +72,12 @@ def test_a_bad_numba_kernel_fails_its_build(device, target, text, said):
         Loop(device, recipe(text, target.cpus, 8)).run(1)
 
 
-def test_a_slower_kind_of_core_is_given_less(device, pair, monkeypatch):
-    little = dataclasses.replace(device.about[pair[1]], kind="little")
-    monkeypatch.setitem(device.about, pair[1], little)
+def test_a_slow_thread_holds_no_other_back_and_only_work_done_counts(device, pair):
     procedure = Loop(device, recipe(UNEQUAL, pair, 32))
-    procedure.series([5000] * 9)
-    timing = procedure.run(5000)
+    timings = procedure.series([50_001] * 9)
     fast, slow = procedure.memory()["out"].handle[::32]
-    assert slow < fast == 5000
-    assert timing.share == (fast + slow) / 10000
+    assert slow < 9 * 50_000
+    assert sum(timing.share for timing in timings) == pytest.approx((fast + slow) / 2 / 50_001)
 
 
 def test_lockstep_keeps_threads_within_a_step(device, pair):

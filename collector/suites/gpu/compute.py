@@ -101,11 +101,13 @@ def _shapes(target: Target, quick: bool, **axes: object) -> list[Point]:
 
 
 def _fma_points(target: Target) -> list[Point]:
-    types, widest = ["f16", "f32", "f64"], 16 if target.kind == "cpu" else 1
+    cpu = target.kind == "cpu"
+    types, widest = ["f16", "f32", "f64"], 16 if cpu else 1
     return [
         *(p for t in types for p in _shapes(target, t != "f16", dtype=t, form="fma")),
         *grid(dtype="f32", form="fma", width=1, chains=1),
-        *grid(dtype="f32", form=["expression", "rolled"], width=widest, chains=8),
+        *grid(dtype="f32", form="expression", width=widest, chains=8),
+        *grid("default" if cpu else "full", dtype="f32", form="rolled", width=widest, chains=8),
         *grid("full", dtype=types, form="fma", width=WIDTHS, chains=[1, 4, 8]),
     ]
 

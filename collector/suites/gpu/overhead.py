@@ -50,7 +50,8 @@ def launch(target: Target) -> Recipe:
 
 @benchmark("overhead.round_trip", GPU, grid("quick"))
 def round_trip(target: Target) -> Recipe:
-    return _ticks(target, "overhead.batch@1", launches=1)
+    # The first milliseconds after the host's thread wakes are a tenth slower.
+    return dataclasses.replace(_ticks(target, "overhead.batch@1", launches=1), sample_s=0.02)
 
 
 @benchmark("overhead.graph", GPU, grid(nodes=[1, BATCH]), free=["nodes"])
