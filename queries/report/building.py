@@ -12,19 +12,19 @@ from benchive.queries.report.maths import maths
 from benchive.queries.report.scope import Scope, host, scope_of
 from benchive.queries.report.trends import trends
 
-# A title, what fills it, and the benchmarks and kind of device without which it is empty.
+# A title, what fills it, and the family and kind of device without which it is empty.
 _CHARACTERISTICS = (
-    ("Scalar and SIMD", compute.simd, "vector.*", "cpu"),
-    ("Compute", compute.by_type, "compute.*", ""),
-    ("Roofline", compute.roofline, "roofline.*", ""),
-    ("Memory", movement.memory, "memory.*", ""),
-    ("Transfers", movement.transfers, "transfer.*", "gpu"),
-    ("Scaling", movement.scaling, "scaling.*", ""),
-    ("Overheads", choices.overheads, "overhead.*", "gpu"),
-    ("What choices gain", choices.worth, "overhead.*", "gpu"),
-    ("Maths functions", maths, "math.*", "gpu"),
-    ("Workloads", choices.workloads, "workload.*", ""),
-    ("Which is best", choices.winners, "compute.*", ""),
+    ("Scalar and SIMD", compute.simd, "vector", "cpu"),
+    ("Compute", compute.by_type, "compute", ""),
+    ("Roofline", compute.roofline, "roofline", ""),
+    ("Memory", movement.memory, "memory", ""),
+    ("Transfers", movement.transfers, "transfer", "gpu"),
+    ("Scaling", movement.scaling, "scaling", ""),
+    ("Overheads", choices.overheads, "overhead", "gpu"),
+    ("What choices gain", choices.worth, "overhead", "gpu"),
+    ("Maths functions", maths, "math", "gpu"),
+    ("Workloads", choices.workloads, "workload", ""),
+    ("Which is best", choices.winners, "compute", ""),
 )
 
 
@@ -70,6 +70,6 @@ def _within_machine(scope: Scope, found: Sequence[Member]) -> Iterator[Section]:
 
 
 def _characteristics(one: Machine) -> Iterator[Section]:
-    for title, fill, benchmarks, needs in _CHARACTERISTICS:
+    for title, fill, family, needs in _CHARACTERISTICS:
         findings_first = sorted(fill(one), key=lambda block: not isinstance(block, Text))
-        yield section(title, findings_first, one.why_none(benchmarks, needs))
+        yield section(title, findings_first, one.why_none(family, needs))

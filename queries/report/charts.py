@@ -96,6 +96,9 @@ def rows(title: str, caption: str, marks: Iterable[Mark]) -> Chart | None:
     heading = {"x": {"value": 0}, "y": y, **_TEXT}
     style = {"align": "left", "fontSize": 12, "color": _INK, "limit": {"expr": "room - 24"}}
     layers = [
+        _layer(
+            "rule", {"x": {"value": 0}, "x2": start, "y": y}, None if ratios else [], color=_FAINT
+        ),
         _layer("rule", {"x": start}, [{}] * ratios, color="#a5adb8"),
         # A white outline keeps the grid from running through the words.
         _layer("text", heading, headings, **style, stroke="white", strokeWidth=4, aria=False),
@@ -139,6 +142,9 @@ def curves(
     log = max(values) > 12 * min(values) or bool(guides)
     x = _field("x") | _across(across, places)
     y = _field("value") | value_axis(values, found[0].unit, log, ticks=7)
+    if across.labels and not log:
+        # From zero, a step of a few per cent could not be seen.
+        y["scale"] = {"domain": [0.9 * min(values), 1.05 * max(values)], "zero": False}
     at = {"x": x, "y": y}
     rules = [
         {"x": place, "text": name}

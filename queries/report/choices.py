@@ -100,12 +100,19 @@ def workloads(machine: Machine) -> Blocks:
     if not (found := whole_device(best(machine.find("workload.*")))):
         return
     both = {"cpu", "gpu"} <= {processor.device.kind for processor in machine.processors}
+    compared = {"matrix.gemm", *(entry.result.benchmark for entry in found)}
     gains, cpus = [], []
     for row in machine.scope.query("gpu-speedup") if both else ():
-        if row["benchmark"].startswith(("workload.", "matrix.")) and row["speedup"]:
-            on_cpu = {name: row[f"cpu_{name}"] for name in ("model", "value", "variant")}
-            on_cpu |= {"backend": "cpu", "params": row["params"] | {"threads": "all"}}
-            gpu, cpu = machine.entry(row), machine.entry(row | on_cpu)
+        if row["benchmark"] in compared and row["speedup"]:
+            gpu = machine.entry(row)
+            rivals = whole_device(machine.find(row["benchmark"]))
+            cpu = min(
+                (e for e in rivals if e.processor.device.backend == "cpu"),
+                key=lambda e: (
+                    _task(e.params) != _task(gpu.params),
+                    abs(e.value - row["cpu_value"]),
+                ),
+            )
             gains.append(_ratio(gpu, cpu, gpu.case))
             cpus.append(cpu.processor.name)
     gains.sort(key=lambda mark: -mark.value)
@@ -127,7 +134,7 @@ def winners(machine: Machine) -> Blocks:
         if (found := best(machine.find(pattern)))
     ]
     if rows and all(row["For"] != "energy" for row in rows):
-        yield Text(f"For energy there is no answer. {machine.why_none('energy.*', 'gpu')}")
+        yield Text(f"Energy is left out. {machine.why_none('energy', 'gpu')}")
     yield Table("", rows)
 
 

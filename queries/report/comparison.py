@@ -76,21 +76,22 @@ def _pair(pair: Pair) -> Blocks:
     tally = [f"{counts[verdict]} {verdict}" for verdict in _HUES if counts[verdict]]
     gaps = Counter(case.gap for case in pair.one_sided)
     lost = [case for case in pair.one_sided if case.gap in ("broken", "unsupported")]
-    lines = [cause(pair), *map(str, pair.changes[:3]), *doubts(pair)]
+    doubted = list(doubts(pair))
+    lines = [cause(pair), *map(str, pair.changes[:3]), *doubted]
     if gaps:
         lines.append(
             f"With a value on one side only: {', '.join(f'{n} {g}' for g, n in gaps.items())}."
         )
-    lines += [f"{case.name} has no value in B: {case.reason}" for case in lost[:3]]
+    lines += [f"{case.name} has no value in B: {case.reason}" for case in lost[:1]]
     headline = f"{pair.title}: {', '.join(tally) or 'no case has a value on both sides'}."
-    yield Notice(headline, lines, bool(counts["slower"] or lost))
+    yield Notice(headline, lines, bool(counts["slower"] or lost or doubted))
     rest = sorted(
         (c for c in pair.shared if not c.changed), key=lambda c: (c.verdict == "same", -c.distance)
     )
     ranked = pair.changed + rest
     which = "each side's best variant" if pair.variants == "best" else "same variants"
-    title = "The largest real changes" if pair.changed else "No real change; the nearest to one"
-    marks = map(_mark, (pair.changed or rest)[:_SHOWN])
+    title = "Real changes first" if pair.changed else "No real change; the nearest to one"
+    marks = map(_mark, ranked[:_SHOWN])
     yield charts.rows(title, f"B over A: {which}, judged on {pair.replicates}", marks)
     means = [Mark(r, "×", label=f"{f}, {words.count(n, 'case')}", hue=7) for f, r, n in pair.means]
     caption = "Geometric means, which carry no verdict"
@@ -112,7 +113,9 @@ def _mark(case: Case) -> Mark:
     tip = {"Case": case.name, "A": _value(case.a).text, "B": _value(case.b).text}
     ends, verdict = (case.ratio_low, case.ratio_high), case.verdict
     tip["Verdict"] = verdict
-    return Mark(case.ratio or 0, "×", *ends, case.name, verdict, 0, _HUES[verdict], verdict, tip)
+    return Mark(
+        case.ratio or 0, "×", *ends, case.name, verdict, 0, _HUES[verdict], f"({verdict})", tip
+    )
 
 
 def _row(case: Case) -> dict[str, Cell]:

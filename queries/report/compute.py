@@ -4,7 +4,15 @@ from benchive.queries.members import grouped
 from benchive.queries.report import charts, words
 from benchive.queries.report.charts import Across, Mark
 from benchive.queries.report.document import Blocks, Cell, Number, Table, Text
-from benchive.queries.report.machine import Entry, Machine, best, by_hardware, varying, whole_device
+from benchive.queries.report.machine import (
+    Entry,
+    Machine,
+    Processor,
+    best,
+    by_hardware,
+    varying,
+    whole_device,
+)
 from benchive.queries.report.scope import Row
 
 _SETS = ("scalar", "sse", "neon", "avx2", "sve", "avx512", "amx", "numba")
@@ -68,13 +76,8 @@ def by_type(machine: Machine) -> Blocks:
     peaks = by_hardware(whole_device(best(machine.find(*_OPERATIONS))))
     for name in peaks | products:
         found = sorted(peaks.get(name, []), key=lambda entry: -entry.value)
-        fma = {_operation(entry): entry.value for entry in reversed(found)}
-        if (single := fma.get("f32 FMA")) and (double := fma.get("f64 FMA")):
-            said = f"On {name}, f64 has {words.times(double / single)} the rate of f32"
-            if found[0].value > single:
-                gain = words.times(found[0].value / single)
-                said += f". The highest rate, {gain}, is that of {_operation(found[0])}"
-            yield Text(f"{said}.")
+        if found:
+            yield _type_rates([entry for entry in found if entry.processor is found[0].processor])
         marks = [entry.mark(_operation(entry)) for entry in found]
         yield charts.rows(f"{name}: peak arithmetic", "The best variant of each", marks)
         gemms = products.get(name, [])
@@ -88,6 +91,15 @@ def by_type(machine: Machine) -> Blocks:
         yield charts.rows(f"{name}: matrix products", "The best library at each size", marks)
 
 
+def _type_rates(fastest_first: list[Entry]) -> Text | None:
+    rates, top = {_operation(entry): entry.value for entry in fastest_first}, fastest_first[0]
+    if not (single := rates.pop("f32 FMA", None)):
+        return None
+    kinds = dict.fromkeys(kind for kind in ("f64 FMA", _operation(top)) if kind in rates)
+    said = words.listed(f"{kind} at {words.times(rates[kind] / single)}" for kind in kinds)
+    return Text(f"{top.processor.label} runs {said} the rate of f32 FMA.") if said else None
+
+
 def _operation(entry: Entry) -> str:
     params = {k: v for k, v in entry.params.items() if v not in ("all", "burst")}
     name = f"{params.pop('dtype', '')} {_OPERATIONS[entry.result.benchmark]}".strip()
@@ -97,10 +109,10 @@ def _operation(entry: Entry) -> str:
 def roofline(machine: Machine) -> Blocks:
     rows = [row for row in machine.scope.query("roofline") if row["threads"] == "all"]
     rows = [row for row in rows if row["dtype"] in ("f32", "f64")]
-    setups = grouped(rows, lambda row: (row["model"], row["backend"], row["driver_version"]))
     # One chart a device, under the backend and driver that have most to show.
-    for like in grouped(setups.values(), lambda setup: setup[0]["model"]).values():
-        yield from _roofs(machine, max(like, key=len))
+    setups = [(each, own) for each in machine.processors if (own := list(filter(each.gave, rows)))]
+    for like in grouped(setups, lambda setup: setup[0].name).values():
+        yield from _roofs(machine, *max(like, key=lambda setup: len(setup[1])))
     table: list[dict[str, Cell]] = [
         {
             "Device": machine.entry(row).processor.label,
@@ -116,9 +128,9 @@ def roofline(machine: Machine) -> Blocks:
     yield Table("Each workload against its roof", table, folded=True)
 
 
-def _roofs(machine: Machine, rows: list[Row]) -> Blocks:
+def _roofs(machine: Machine, processor: Processor, rows: list[Row]) -> Blocks:
     roofs = {row["dtype"]: row for row in rows}
-    name, first = words.device(rows[0]["model"]), rows[0]
+    name, first = processor.label, rows[0]
     ridge = f"{first['ridge']:.3g} FLOP a byte"
     said = f"On {name}, {first['dtype']} work is bound by memory below {ridge}."
     marks, above = [], []
@@ -145,7 +157,6 @@ def _roofs(machine: Machine, rows: list[Row]) -> Blocks:
         ]
         for dtype, roof in roofs.items()
     }
-    title = f"{name} ({first['backend']})" if first["backend"] not in (None, "cpu") else name
     caption = f"The roofs are FMA and DRAM bandwidth, {words.quantity(first['memory_roof'], 'B/s')}"
     across = Across("FLOP a byte", "FLOP/B")
-    yield charts.curves(title, caption, marks or ridges, across, guides=guides)
+    yield charts.curves(name, caption, marks or ridges, across, guides=guides)

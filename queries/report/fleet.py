@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from benchive.queries.members import Member
+from benchive.queries.members import Member, grouped
 from benchive.queries.report import overview, words
 from benchive.queries.report.document import Card, Cards, Cell, Notice, Section, Table, section
-from benchive.queries.report.scope import Scope
+from benchive.queries.report.scope import Row, Scope
 from benchive.schema.records import OWN_SOURCE
 
 _TOTALS = """
@@ -19,7 +19,7 @@ _TOTALS = """
 
 def title(found: Sequence[Member]) -> str:
     runs = words.count(len({member.run_id for member in found}), "run")
-    models = sorted({member.model for member in found if member.model})
+    models = sorted({words.device(member.model) for member in found if member.model})
     on = words.listed(models) if len(models) <= 3 else f"{len(models):,} device models"
     return f"{runs} on {on}" if on else runs
 
@@ -50,7 +50,7 @@ def at_a_glance(scope: Scope, found: Sequence[Member]) -> Section:
         )
     slow: list[dict[str, Cell]] = [
         {
-            "Machine": row["machine_name"] or row["run_id"],
+            "Machine": row["machine_name"] or f"run {row['run_id'][:8]}",
             "Device": " at ".join(filter(None, (row["model"], row["pci_address"]))),
             "Case": f"{row['benchmark']} {words.pairs(row['params'])}",
             "Value": words.cell(row["value"], row["unit"]),
@@ -61,4 +61,26 @@ def at_a_glance(scope: Scope, found: Sequence[Member]) -> Section:
     ]
     headline = overview.tally(*(totals[n] for n in ("figures", "verified", "flagged", "failed")))
     notice = Notice(headline, lines, bool(lines or totals["failed"]))
-    return section("At a glance", [cards, notice, Table("Slower than devices like them", slow)])
+    tables = [Table("Slower than devices like them", slow), _ceilings(scope)]
+    return section("At a glance", [cards, notice, *tables])
+
+
+def _ceilings(scope: Scope) -> Table:
+    def driver(row: Row) -> str:
+        parts = dict.fromkeys(row[name] for name in ("backend", "driver_name", "driver_version"))
+        return " ".join(filter(None, parts))
+
+    setups = grouped(
+        scope.query("ceilings"), lambda r: (r["model"], driver(r), r["os_name"], r["source"])
+    )
+    table = []
+    ranked = sorted(setups.values(), key=lambda rows: (rows[0]["benchmark"], -rows[0]["value"]))
+    for rows in (r for tool in grouped(ranked, lambda r: r[0]["source"]).values() for r in tool):
+        cells: dict[str, Cell] = {"Device": words.device(rows[0]["model"])}
+        cells |= dict.fromkeys(("f32 FMA", "f64 FMA", "DRAM read", "DRAM triad"), "")
+        for row in rows:
+            name = overview.NAMES[row["benchmark"]].format(dtype=row["params"].get("dtype"))
+            cells[name] = words.cell(row["value"], row["unit"])
+        cells |= {"Driver": driver(rows[0]), "System": rows[0]["os_name"] or ""}
+        table.append(cells | {"Tool": rows[0]["source"]})
+    return Table("Ceilings, as medians over runs", table)

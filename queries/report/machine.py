@@ -35,6 +35,8 @@ class Processor:
     """Like devices under one driver."""
 
     group: Group
+    name: str
+    """Of the hardware."""
     label: str
     """Tells it from the machine's others."""
     hue: int
@@ -43,9 +45,11 @@ class Processor:
     def device(self) -> Device:
         return self.group.devices[0]
 
-    @property
-    def name(self) -> str:
-        return _name(self.device)
+    def gave(self, row: Row) -> bool:
+        """Whether a named query's row is about it."""
+        software = ("backend", "driver_name", "driver_version")
+        alike = all(getattr(self.device, column) == row[column] for column in software)
+        return alike and _name(self.device) == words.device(row["model"])
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,29 +113,28 @@ class Machine:
 
     def entry(self, row: Row) -> Entry:
         """The one behind a named query's row, which has no interval of its own."""
-        key = row["params"], row["backend"], words.device(row["model"])
         return min(
             self._measured[row["benchmark"]],
             key=lambda entry: (
-                (entry.params, entry.processor.device.backend, entry.processor.name) != key,
+                entry.params != row["params"] or not entry.processor.gave(row),
                 abs(entry.value - row["value"]),
                 entry.result.variant != row["variant"],
             ),
         )
 
-    def why_none(self, glob: str, needs: str = "") -> str:
-        """Why there is no figure for some benchmarks, which may need a `cpu` or a `gpu`."""
-        tried = patterns.matching([patterns.parse(glob)], (entry.result for entry in self.entries))
+    def why_none(self, family: str, needs: str = "") -> str:
+        """Why a family of benchmarks, which may need a `cpu` or a `gpu`, gives nothing to show."""
+        tried = [e.result for e in self.entries if e.result.benchmark.startswith(f"{family}.")]
         if any(result.status == "ok" for result in tried):
-            return f"The selected results of {glob} lack what this needs."
+            return f"The selected {family} results lack the cases that this needs."
         if tried:
             commonest, _ = Counter(f"{r.status}: {r.reason}" for r in tried).most_common(1)[0]
-            return f"No case of {glob} has a value ({commonest[:200]})."
+            return f"No {family} case has a value ({commonest[:200]})."
         if OWN_SOURCE not in (sources := [run.source for run in self.runs]):
-            return f"The results from {words.listed(sources)} hold no {glob}."
+            return f"The results from {words.listed(sources)} hold no {family} benchmark."
         if needs and all(processor.device.kind != needs for processor in self.processors):
             return f"No {needs.upper()} is among the selected results."
-        return f"The selected results hold no {glob}; collect --only '{glob}' measures it."
+        return f"The selected results hold none; collect --only '{family}.*' measures it."
 
 
 def machine(scope: Scope) -> Machine:
@@ -149,7 +152,7 @@ def machine(scope: Scope) -> Machine:
                 devices[name] = dataclasses.replace(device, results=(*earlier, *results))
     ordered = sorted(devices.values(), key=lambda d: (d.kind == "cpu", _name(d), d.backend or ""))
     groups = ceilings.groups(dataclasses.replace(runs[-1], devices=tuple(ordered)))
-    processors = list(map(Processor, groups, _labels(groups), range(len(groups))))
+    processors = _processors(groups)
     entries = [Entry(each, result) for each in processors for result in _typical(each.group)]
     where = "run_id || device_id || case_id || variant_id IN (SELECT unnest($shown::VARCHAR[]))"
     shown = {"shown": [origin[id(entry.result)] for entry in entries]}
@@ -187,20 +190,28 @@ def _name(device: Device) -> str:
     return words.device(device.model or device.reported_name)
 
 
-def _labels(groups: Sequence[Group]) -> list[str]:
-    """A name, with as much about the software as it takes to be unique."""
+def _processors(groups: Sequence[Group]) -> list[Processor]:
+    """Each is labelled with as much about its software as it takes to be unique."""
     devices = [group.devices[0] for group in groups]
+    # On a system on a chip, the CPU and the GPU go by one name.
+    shared = {_name(d) for d in devices if d.kind == "cpu"} & {
+        _name(d) for d in devices if d.kind == "gpu"
+    }
+    names = [
+        f"{_name(d)} {d.kind.upper()}" if d.kind and _name(d) in shared else _name(d)
+        for d in devices
+    ]
     details: list[list[str]] = [[] for _ in devices]
     for column in ("backend", "driver_name", "driver_version", "driver_hash", "device_id"):
-        alike = grouped(range(len(devices)), lambda n: (_name(devices[n]), *details[n]))
-        for places in alike.values():
+        for places in grouped(range(len(devices)), lambda n: (names[n], *details[n])).values():
             if len({getattr(devices[n], column) for n in places}) > 1:
                 for n in places:
                     details[n].append(getattr(devices[n], column) or "unknown")
-    return [
-        f"{_name(device)} ({' '.join(more)})" if more else _name(device)
-        for device, more in zip(devices, details, strict=True)
+    labels = [
+        f"{name} ({' '.join(more)})" if more else name
+        for name, more in zip(names, details, strict=True)
     ]
+    return list(map(Processor, groups, names, labels, range(len(groups))))
 
 
 def _typical(group: Group) -> list[Result]:

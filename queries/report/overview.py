@@ -11,7 +11,7 @@ from benchive.queries.report.document import Card, Cards, Notice, Section, Text,
 from benchive.queries.report.machine import Machine, Processor
 from benchive.schema.records import OWN_SOURCE, Device, Result, Run
 
-_NAMES = {
+NAMES = {
     "compute.fma": "{dtype} FMA",
     "compute.tensor": "{dtype} matrix units",
     "memory.read": "DRAM read",
@@ -56,7 +56,7 @@ def facts(machine: Machine) -> list[str]:
 
 def at_a_glance(machine: Machine) -> Section:
     cards = [_cards(processor) for processor in machine.processors if processor.group.ceilings]
-    key = Text("Each figure is the best variant's, with its interval under it.")
+    key = Text("Each figure is the best variant's. A range under it is its interval.")
     return section("At a glance", [_trust(machine), *cards, key if cards else None])
 
 
@@ -107,7 +107,7 @@ def _card(ceiling: Ceiling) -> Card:
 
 def _label(result: Result) -> str:
     params = result.params
-    name = _NAMES.get(result.benchmark)
+    name = NAMES.get(result.benchmark)
     if not name or params.get("level", "dram") != "dram":
         return f"{result.benchmark} {words.phrase(params)}".strip()
     threads = words.phrase(params, ["threads"]) if params.get("threads") != "all" else ""
@@ -132,7 +132,7 @@ def _trust(machine: Machine) -> Notice:
             where = words.listed(processor.label for processor, _ in doubted)
             names = Counter(result.benchmark for _, result in doubted).most_common()
             commonest = words.listed((name for name, _ in names), 2)
-            lines.append(f"{len(doubted):,} {flag} on {where} ({commonest}): {meaning}.")
+            lines.append(f"{len(doubted):,} {flag} on {where}, in {commonest}: {meaning}.")
     causes = list(grouped(failed, lambda found: (found[1].status, found[1].benchmark)).values())
     for (processor, result), *others in causes[:_FAILURES]:
         more = f" and {len(others)} more" if others else ""

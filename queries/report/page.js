@@ -44,6 +44,7 @@ function enliven(box) {
   if (rows.length > PAGE) {
     filter.oninput = show;
     more.onclick = () => show((limit *= 5));
+    box.classList.add("paged");
     box.prepend(filter);
     box.append(more);
     show();

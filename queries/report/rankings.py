@@ -1,6 +1,7 @@
 """Devices against each other, and drivers against each other."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from benchive.queries.members import grouped
@@ -10,9 +11,9 @@ from benchive.queries.report.document import Blocks, Cell, Section, Table, Text,
 from benchive.queries.report.scope import Row, Scope
 from benchive.schema.records import OWN_SOURCE
 
-HEADLINES = ("compute.fma", "memory.triad", "memory.read", "compute.tensor")
+_HEADLINES = ("compute.fma", "memory.triad", "memory.read")
 _CHARTS, _BARS = 6, 10
-_VENDORS = {"intel": 0, "apple": 1, "nvidia": 2, "qualcomm": 3, "arm": 4, "amd": 5}
+_VENDORS = {"intel": 0, "apple": 6, "nvidia": 2, "qualcomm": 3, "arm": 4, "amd": 1}
 
 
 class _Contest(NamedTuple):
@@ -39,6 +40,12 @@ def drivers(scope: Scope) -> Section:
     ]
     why = "No device was measured under two drivers of one backend."
     return section("Across drivers", _ranked(contests, "Driver"), why)
+
+
+def is_headline(benchmark: str, params: Mapping[str, str]) -> bool:
+    """Whether most readers would look for this case first."""
+    usual = params.get("level", "dram") == "dram" and params.get("dtype", "f32") in ("f32", "f64")
+    return usual and benchmark in _HEADLINES
 
 
 def _case(row: Row) -> str:
@@ -71,7 +78,10 @@ def _ranked(contests: list[_Contest], rival: str) -> Blocks:
     )
     seen: Counter[str] = Counter()
     turns = []
-    for contest in sorted(contests, key=lambda each: each.rows[0]["benchmark"] not in HEADLINES):
+    for contest in sorted(
+        contests,
+        key=lambda each: not is_headline(each.rows[0]["benchmark"], each.rows[0]["params"]),
+    ):
         turns.append((seen[contest.subject] // 2, contest))
         seen[contest.subject] += 1
     for _, contest in sorted(turns, key=lambda turn: turn[0])[:_CHARTS]:

@@ -7,10 +7,10 @@ from benchive.queries.members import grouped
 from benchive.queries.report import charts, words
 from benchive.queries.report.charts import Across, Mark
 from benchive.queries.report.document import Blocks, Cell, Chart, Section, Table, Text, section
-from benchive.queries.report.rankings import HEADLINES
+from benchive.queries.report.rankings import is_headline
 from benchive.queries.report.scope import Scope
 
-_CHARTS, _POINTS = 6, 200
+_CHARTS, _POINTS = 4, 200
 
 
 def trends(scope: Scope) -> Section:
@@ -36,11 +36,11 @@ def _trends(scope: Scope) -> Blocks:
         f"{len(found):,} series have three or more dates, with "
         f"{words.count(len(steps), 'change point')} among them."
     )
-    steady = sorted(found, key=lambda s: (s.benchmark not in HEADLINES, -len(s.points)))
+    steady = sorted(found, key=lambda s: (not is_headline(s.benchmark, s.params), -len(s.points)))
     # A benchmark's variants tend to step together, so one stands for them.
     like = grouped([s for s, _ in steps] + steady, lambda s: (s.device, s.benchmark))
     stepped = sum(bool(group[0].steps) for group in like.values())
-    for series, *_ in list(like.values())[: min(max(stepped, 2), _CHARTS)]:
+    for series, *_ in list(like.values())[: _CHARTS if stepped > 2 else 2]:
         yield _trend(series)
     table: list[dict[str, Cell]] = [
         {

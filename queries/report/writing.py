@@ -6,13 +6,16 @@ import itertools
 import os
 import re
 from collections.abc import Iterator, Sequence
-from importlib import metadata, resources
+from concurrent.futures import ThreadPoolExecutor
+from importlib import resources
 from pathlib import Path
 from urllib.parse import quote
 
+import jinja2
+
 from benchive.archive import Archive, exporting
-from benchive.archive.cache import Cache
 from benchive.queries import markdown
+from benchive.queries.report import vega
 from benchive.queries.report.building import build
 from benchive.queries.report.document import (
     Block,
@@ -44,20 +47,19 @@ def write_report(
     if target.is_dir():
         raise BenchiveError(f"{target} is a folder.")
     exporting.check_free(archive, target, force=True)
-    document = build(archive, selectors, title)
-    with exporting.staging(target) as scratch:
-        text = _with_images(document, target) if kind == ".md" else html(document)
+    with exporting.staging(target) as scratch, ThreadPoolExecutor() as pool:
+        library = pool.submit(vega.script) if kind != ".md" else None
+        document = build(archive, selectors, title)
+        text = _html(document, library.result()) if library else _with_images(document, target)
         (scratch / "report").write_bytes(text.encode(errors="backslashreplace"))
         (scratch / "report").replace(target)
 
 
-def html(document: Document) -> str:
-    import jinja2
-
+def _html(document: Document, library: str) -> str:
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters |= {"kind": lambda block: type(block).__name__, "runs": _runs}
-    scripts = [_library(), (_FILES / "page.js").read_text("utf-8")]
+    scripts = [library, (_FILES / "page.js").read_text("utf-8")]
     hashes = [base64.b64encode(hashlib.sha256(s.encode()).digest()).decode() for s in scripts]
     return environment.from_string((_FILES / "page.html").read_text("utf-8")).render(
         document=document,
@@ -72,38 +74,26 @@ def _runs(blocks: Sequence[Block]) -> list[list[Block]]:
     return [list(like) for _, like in itertools.groupby(blocks, type)]
 
 
-def _library() -> str:
-    """Vega and Vega-Lite as one script. Bundling them takes over a second, so it is kept."""
-    cache = Cache(f"vl-convert {metadata.version('vl-convert-python')}")
-    if not (script := cache.load("bundle").get("script")):
-        import vl_convert
-
-        script = vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;")
-        cache.save("bundle", {"script": script})
-    return re.sub(r"<(?=/script|!--)", r"\\x3c", script, flags=re.IGNORECASE)
-
-
 def _with_images(document: Document, target: Path) -> str:
     """The Markdown. Its charts replace those of an earlier report in the folder beside it."""
-    import vl_convert
-
     folder = target.with_name(f"{target.stem}-charts")
-    images: dict[Path, str] = {}
+    images: dict[Path, Chart] = {}
     parts = [f"# {markdown.escape(document.title)}", _paragraph(" · ".join(document.facts))]
     for section in document.sections:
         parts += [f"## {section.title}", _paragraph(section.why_empty)]
         for block in section.blocks:
             if isinstance(block, Chart):
                 image = folder / f"chart-{len(images) + 1:02}.svg"
-                images[image] = vl_convert.vegalite_to_svg(block.spec, allowed_base_urls=[])
+                images[image] = block
                 title, link = markdown.escape(block.title), quote(f"{folder.name}/{image.name}")
                 parts += [f"### {title}", _paragraph(block.caption), f"![{title}]({link})"]
             else:
                 parts += _markdown(block)
+    drawn = vega.images([chart.spec for chart in images.values()])
     for old in folder.glob("chart-*.svg"):
         if old.stem.removeprefix("chart-").isdecimal():
             old.unlink()
-    for image, drawing in images.items():
+    for image, drawing in zip(images, drawn, strict=True):
         folder.mkdir(exist_ok=True)
         image.write_bytes(drawing.encode())
     return "\n\n".join(part.rstrip() for part in parts if part) + "\n"

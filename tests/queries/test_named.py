@@ -58,6 +58,7 @@ def archive(tmp_path_factory):
 
 
 ANSWERS = {
+    "ceilings": ("value", [(value,) for value in (8, 80, 10, 20, 777, 60, 999, 160)]),
     "cross-vendor": (
         "model rank relative",
         [("MI300X", 1, 1), ("H100", 2, 0.5), ("EPYC", 3, 0.05)],
@@ -84,6 +85,17 @@ def test_each_query_answers(archive, name):
     assert [tuple(row[column] for column in columns.split()) for row in rows] == expected
     shown = benchive("query", name, "--archive", archive.location).stdout
     assert all(display(row["value"], row["unit"]) in shown for row in rows)
+
+
+def test_a_vague_name_has_one_row_among_the_vendors(tmp_path):
+    archive, vague = (
+        Archive(tmp_path),
+        {"model": None, "hardware_id": None, "reported_name": "gfx9"},
+    )
+    for device in (make_device(fma(5), **vague), make_device(fma(7), **vague), make_device(fma(6))):
+        archive.add(make_run(device, machine_id=None))
+    rows = query(archive, "cross-vendor")
+    assert [(row["model"], row["value"]) for row in rows] == [("gfx9", 7), ("H100", 6)]
 
 
 def test_settings_are_parameters_or_filters(archive):

@@ -50,14 +50,14 @@ def test_the_first_screen_names_the_machine_its_ceilings_and_its_doubts(document
     assert cards(document)["EPYC", "f32 FMA"].doubt == "noisy"
     (notice,) = blocks(document, "At a glance", Notice)
     assert notice.doubtful
-    assert notice.lines[0].startswith("1 noisy on EPYC (compute.fma)")
+    assert notice.lines[0].startswith("1 noisy on EPYC, in compute.fma")
 
 
 @pytest.mark.parametrize(
     ("title", "finding"),
     [
         ("Scalar and SIMD", "8.00× for f32 FMA (avx2)"),
-        ("Compute", "f64 has 0.250× the rate of f32"),
+        ("Compute", "runs f64 FMA at 0.250× the rate of f32 FMA"),
         ("Roofline", "below 20 FLOP a byte"),
         ("Memory", "20.00 ns within 16 KiB and 400.0 ns within 256 MiB"),
         ("Memory", "200.0 GB/s up to 32 KiB"),
@@ -114,6 +114,21 @@ def test_like_devices_are_shown_by_their_median_and_the_slow_one_is_named(archiv
     card = cards(document)["H100", "f32 FMA"]
     assert (document.title, card.number) == ("3 × H100", "60.00")
     assert card.doubt == "-50% at 0000:02:00.0"
+
+
+def test_a_chips_cpu_and_gpu_are_not_mixed_up_by_their_one_name(archive):
+    fma = [result(f"compute.fma dtype={t}", v) for t, v in (("f32", 8e11), ("f64", 4e11))]
+    cores = make_device(*fma, model="M1", kind="cpu", backend="cpu")
+    archive.add(make_run(cores, make_device(result("compute.fma dtype=f32", 5e12), model="M1")))
+    assert said(build(archive), "Compute") == "M1 CPU runs f64 FMA at 0.500× the rate of f32 FMA."
+
+
+def test_a_fleet_has_its_median_ceilings_and_its_slow_node(archive):
+    for number, speed in enumerate((0.99, 1, 0.5, 1.01, 1.02)):
+        archive.add(make_run(gpu(speed), machine_name=f"node{number}"))
+    *slow, ceilings = rows(build(archive), "At a glance")
+    assert {row["Machine"] for row in slow} == {"node2"}
+    assert (ceilings["f32 FMA"], ceilings["DRAM triad"]) == ("60.00 TFLOP/s", "2.500 TB/s")
 
 
 def test_runs_of_a_machines_parts_make_one_report(archive):
