@@ -42,7 +42,9 @@ def at_a_glance(scope: Scope, found: Sequence[Member]) -> Section:
     cards = Cards("", "", [Card(name, f"{number:,}") for name, number in counts.items() if number])
     flags: Counter[str] = Counter(totals["flags"])
     lines = [
-        f"{flags[flag]:,} {flag}: {why}." for flag, why in overview.FLAGS.items() if flags[flag]
+        f"{flag.capitalize()}, as {why}: {flags[flag]:,}."
+        for flag, why in overview.FLAGS.items()
+        if flags[flag]
     ]
     if any(member.source != OWN_SOURCE for member in found):
         lines.append(

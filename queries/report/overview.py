@@ -22,7 +22,7 @@ FLAGS = {
     "throttled": "the device held its clock down",
     "busy": "other work was running",
     "noisy": "the rounds disagree widely",
-    "provisional": "the rounds were close in time, so the intervals are too narrow",
+    "provisional": "rounds close in time give intervals that are too narrow",
 }
 _FAILURES = 3
 
@@ -128,11 +128,9 @@ def _trust(machine: Machine) -> Notice:
     headline = tally(len(measured), verified, flagged, len(failed))
     lines = list(_conditions(machine))
     for flag, meaning in FLAGS.items():
-        if doubted := [(each, result) for each, result in results if flag in result.flags]:
-            where = words.listed(processor.label for processor, _ in doubted)
-            names = Counter(result.benchmark for _, result in doubted).most_common()
-            commonest = words.listed((name for name, _ in names), 2)
-            lines.append(f"{len(doubted):,} {flag} on {where}, in {commonest}: {meaning}.")
+        if doubted := Counter(each.label for each, result in results if flag in result.flags):
+            where = words.listed(f"{count:,} on {label}" for label, count in doubted.most_common())
+            lines.append(f"{flag.capitalize()}, as {meaning}: {where}.")
     causes = list(grouped(failed, lambda found: (found[1].status, found[1].benchmark)).values())
     for (processor, result), *others in causes[:_FAILURES]:
         more = f" and {len(others)} more" if others else ""

@@ -100,8 +100,8 @@ def _with_images(document: Document, target: Path) -> str:
 
 
 def _paragraph(text: str) -> str:
-    """At the start of a line, these would begin a list, a rule or a block of code."""
-    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", markdown.escape(text).strip())
+    """At the start of a line, these would begin a list or a rule."""
+    return re.sub(r"^(\d+(?=[.)])|(?=[-+=]))", r"\1\\", markdown.escape(text).strip())
 
 
 def _markdown(block: Text | Code | Notice | Cards | Table) -> Iterator[str]:

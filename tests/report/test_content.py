@@ -50,7 +50,7 @@ def test_the_first_screen_names_the_machine_its_ceilings_and_its_doubts(document
     assert cards(document)["EPYC", "f32 FMA"].doubt == "noisy"
     (notice,) = blocks(document, "At a glance", Notice)
     assert notice.doubtful
-    assert notice.lines[0].startswith("1 noisy on EPYC, in compute.fma")
+    assert notice.lines == ["Noisy, as the rounds disagree widely: 1 on EPYC."]
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ def test_text_from_records_stays_text_in_markdown_and_its_images(archive, tmp_pa
     assert not {"html_block", "html_inline", "link_open"} & {t.type for t in tokens + inline}
     assert all(t.attrs["src"].startswith("out-charts/") for t in inline if t.type == "image")
     assert any(HOSTILE in token.content for token in inline)
+    assert "{{" not in (tmp_path / "out.md").read_text("utf-8")
     images = [ElementTree.parse(file) for file in (tmp_path / "out-charts").iterdir()]
     tags = {element.tag.partition("}")[2] for image in images for element in image.iter()}
     assert "text" in tags
