@@ -24,6 +24,7 @@ from benchive.collector.suites import (
     grid,
     numbers,
 )
+from benchive.collector.suites.declare import Tier
 from benchive.collector.suites.gpu.kernels import kernel, needs
 from benchive.schema.plans import Check
 
@@ -69,21 +70,30 @@ _DTYPES: dict[str, Any] = {"dtype": AXES["dtype"]}
 DEFAULT: dict[str, list[dict[str, Any]]] = {
     "sin": [
         {**_DTYPES, "range": AXES["range"]},
-        {"unroll": 1},
-        {"unroll": 1, "mode": "throughput", **_DTYPES},
+        {"unroll": 1, "mode": "throughput"},
         {"accuracy": "fast", "range": ["2pi", "2pow30"]},
-        {"accuracy": "fast", "mode": "throughput"},
-        {"lanes": AXES["lanes"]},
         {"inputs": [1, 128, 4096]},
     ],
-    "atan2": [
-        {"unroll": 1, **_DTYPES, "range": AXES["range"]},
-        {"unroll": 1, "mode": "throughput"},
-    ],
-    "exp": [_DTYPES, {"accuracy": "fast"}, {"mode": "throughput"}],
-    "log": [{**_DTYPES, "range": ["2pi", "finite"]}, {"accuracy": "fast"}],
-    "isalnum": [{"inputs": [1024, 1]}, {"mode": "throughput"}],
+    "atan2": [{"unroll": 1, **_DTYPES, "range": AXES["range"]}],
+    "exp": [{"mode": AXES["mode"]}],
+    "log": [{"range": ["2pi", "finite"]}],
+    "isalnum": [{"inputs": [1024, 1]}],
     "isalpha": [{}],
+}
+
+# Each of these is one more kernel. OpenCL drivers build one at a time, so there they need --full.
+MORE: dict[str, list[dict[str, Any]]] = {
+    "sin": [
+        {"unroll": 1},
+        {"unroll": 1, "mode": "throughput", "dtype": "f64"},
+        {"accuracy": "fast", "mode": "throughput"},
+        {"lanes": AXES["lanes"]},
+    ],
+    "atan2": [{"unroll": 1, "mode": "throughput"}],
+    "exp": [{"dtype": "f64"}, {"accuracy": "fast"}],
+    "log": [{"dtype": "f64", "range": ["2pi", "finite"]}, {"accuracy": "fast"}],
+    "isalnum": [{"mode": "throughput"}],
+    "isalpha": [],
 }
 
 
@@ -105,9 +115,11 @@ def _points(function: str, target: Target) -> list[Point]:
         {key: axes[key] for key in ("dtype", "range", "accuracy", "mode") if key in axes},
         *({"mode": axes["mode"], key: values} for key, values in axes.items()),
     ]
+    more: Tier = "default" if target.backend == "cuda" else "full"
     full = [point for change in wider for point in grid("full", **base | change)]
     return [
         *(point for change in DEFAULT[function] for point in grid(**base | change)),
+        *(point for change in MORE[function] for point in grid(more, **base | change)),
         *(point for point in full if _exists(function, **point.values)),
         *grid("asked", **axes),
     ]
