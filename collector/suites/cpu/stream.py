@@ -55,6 +55,8 @@ def _points(kernel: str, target: Target) -> list[Point]:
     listed += at("full", LEVELS, streams=[2, 4])
     if kernel == "write" and widest(target) == "avx512":
         listed += at("default", "dram", isa="avx2")  # On Zen, half lines are a tenth faster.
+    if kernel == "triad" and widest(target) == "avx512":
+        listed += at("default", "dram", "nontemporal", isa="avx2")
     if kernel == "read":
         listed += at("default", LEVELS[:2], streams=2)
     if kernel in ("read", "triad"):
