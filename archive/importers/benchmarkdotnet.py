@@ -5,6 +5,7 @@ import re
 from dataclasses import replace
 from typing import Any
 
+from benchive.archive.importers.benchmarkdotnet_columns import job_columns, parameter_columns
 from benchive.archive.importers.dates import parse_date
 from benchive.archive.importers.devices import describe, os_name
 from benchive.archive.importers.quantities import (
@@ -34,7 +35,6 @@ _FAILED: Failure = "failed", "BenchmarkDotNet has no statistics for this benchma
 # An unnamed job gets a new random name in every run.
 _RANDOM_JOB = re.compile(r"^(?:Job-[A-Z]{6}|DefaultJob)")
 _HOST = ("RuntimeVersion", "Architecture", "Configuration", "LogicalCoreCount")
-_BEFORE_PARAMETERS = {"method", "job", "runtime", "toolchain", "warmupcount", "categories"}
 
 
 def read_json(source: Source) -> list[Run] | None:
@@ -98,33 +98,32 @@ def read_csv(source: Source) -> list[Run] | None:
         return None
     columns = list(table.titles)
     mean = next(filter(_is_mean, columns))
-    before = columns[: columns.index(mean)]
-    split = max((i + 1 for i, key in enumerate(before) if key in _BEFORE_PARAMETERS), default=0)
     rows = [row for row in table.rows if row.cells[mean] or row.cut]
     # Of the forty columns that describe a job, only those that differ say anything.
-    jobs = [
-        key
-        for key in before[:split]
-        if key not in ("namespace", "type", "method", "categories")
-        and len({_RANDOM_JOB.sub("", row.cells[key]).lower() for row in rows}) > 1
-    ]
-    figures = (row.cells[key] for row in rows for key in columns[len(before) :])
+    jobs = {
+        key: title
+        for key, title in job_columns(columns).items()
+        if len({_RANDOM_JOB.sub("", row.cells[key]).lower() for row in rows}) > 1
+    }
+    parameters = parameter_columns(columns, rows, mean)
+    labels = {"method", *job_columns(columns), *parameters}
+    figures = (row.cells[key] for row in rows for key in columns if key not in labels)
     mark = decimal_mark((split_unit(cell)[0] for cell in figures), ".")
     results = []
     for row in rows:
         try:
-            results.append(_csv_result(table, row, mean, mark, before[split:], jobs))
+            results.append(_csv_result(table, row, mean, mark, parameters, jobs))
         except BenchiveError as error:
             raise at_line(row.line, error) from None
     return make_run(_TOOL, [replace(describe("", "cpu"), results=tuple(results))])
 
 
 def _is_mean(key: str) -> bool:
-    return key == "mean" or key.startswith("mean [")
+    return key == "mean" or key.startswith(("mean [", "mean ("))
 
 
 def _csv_result(
-    table: Table, row: Row, mean: str, mark: str | None, parameters: list[str], jobs: list[str]
+    table: Table, row: Row, mean: str, mark: str | None, parameters: list[str], jobs: dict[str, str]
 ) -> Result:
     if row.cut:
         raise BenchiveError("the file ends inside this row")
@@ -143,7 +142,7 @@ def _csv_result(
     name = ".".join(filter(None, parts))
     params = {table.titles[key]: cells[key] for key in parameters if cells[key] != "?"}
     job = ", ".join(
-        f"{table.titles[k]}={cells[k]}" for k in jobs if not _RANDOM_JOB.match(cells[k])
+        f"{title}={cells[key]}" for key, title in jobs.items() if not _RANDOM_JOB.match(cells[key])
     )
     return reading(
         f"{_TOOL}.{name}",

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from benchive.schema.errors import BenchiveError
 
@@ -271,6 +273,27 @@ def test_benchmarkdotnet_csv(results):
     ]
     german = "Method;Mean [ms];Error [ms]\nMd5;1.250;3,25\n"
     assert results(german)["Md5"].value == 1.25
+
+
+@given(order=st.permutations(range(9)), spell=st.sampled_from([str, str.upper, "_".join]))
+def test_benchmarkdotnet_columns_may_be_moved_and_respelt(parse, order, spell):
+    rows = [
+        ["Method", spell("Runtime"), spell("WarmupCount"), "N", "Key", "Mean", "Error", "Gen0"],
+        ["Md5", ".NET 8.0", "1", "8", "short", "2.5 ns", "0.1 ns", "-"],
+        ["Md5", ".NET 9.0", "3", "8", "long", "1.5 ns", "0.1 ns", "0.0012"],
+    ]
+    rows = [[*row, last] for row, last in zip(rows, ["Allocated", "-", "48 B"], strict=True)]
+    text = "".join(",".join(row[column] for column in order) + "\n" for row in rows)
+    (run,) = parse(text)
+    assert [(r.params, r.variant["job"], r.value) for r in run.devices[0].results] == [
+        ({"N": "8", "Key": "short"}, "Runtime=.NET 8.0, WarmupCount=1", 2.5e-9),
+        ({"N": "8", "Key": "long"}, "Runtime=.NET 9.0, WarmupCount=3", 1.5e-9),
+    ]
+
+
+def test_benchmarkdotnet_parameters_and_statistics_may_have_any_title(results):
+    text = "Method,Max,Load,Mean,Rank,Throughput\nMd5,100,0.75,2.5 ns,1,3.2 GB/s\n"
+    assert results(text)["Md5 Load=0.75 Max=100"].params == {"Max": "100", "Load": "0.75"}
 
 
 def test_llvm_libc_in_both_layouts(parse):
