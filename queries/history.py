@@ -60,7 +60,9 @@ class Series:
     @property
     def device(self) -> str:
         member = self.points[-1].member
-        return member.label(member.backend, member.driver_name)
+        where = member.machine_name or f"run {member.run_id[:8]}"
+        identified = member.hardware_id or member.model
+        return member.label(member.backend, member.driver_name, None if identified else where)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         """A flat record for each point. `step` is the ratio of levels where a new one begins."""
@@ -127,7 +129,7 @@ def history(
 def _lines(found: list[Member], by: Order) -> list[list[Member]]:
     """The members of each series, in its order."""
     lines = []
-    alike = grouped(found, lambda m: (m.source, m.hardware_id or m.name, m.backend, m.driver_name))
+    alike = grouped(found, lambda m: (m.hardware, m.backend, m.driver_name))
     for line in alike.values():
         if by == "driver":
             lines.append(sorted(line, key=_version_order))

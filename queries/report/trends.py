@@ -19,10 +19,7 @@ def trends(scope: Scope) -> Section:
 
 
 def _is_history(series: Series) -> bool:
-    """A step between devices that have no names may only be another machine."""
-    members = [point.member for point in series.points]
-    dates = {member.started_at for member in members} - {None}
-    return len(dates) > 2 and len({member.hardware for member in members}) == 1
+    return len({point.member.started_at for point in series.points} - {None}) > 2
 
 
 def _trends(scope: Scope) -> Blocks:

@@ -79,6 +79,17 @@ def test_unlike_things_make_separate_series(tmp_path):
     assert [len(series.points) for series in history(Archive(tmp_path))] == [1] * 4
 
 
+@pytest.mark.parametrize(("name", "lengths"), [(None, [1] * 6), ("ci", [6])])
+def test_unnamed_devices_line_up_only_within_a_machine(tmp_path, name, lengths):
+    for value in (1, 1, 1, 9, 9, 9):
+        device = make_device(make_result(value=value), model=None, hardware_id=None)
+        Archive(tmp_path).add(make_run(device, source="gbench", machine_id=None, machine_name=name))
+    found = history(Archive(tmp_path))
+    assert [len(series.points) for series in found] == lengths
+    assert len({series.device for series in found}) == len(lengths)
+    assert any(series.steps for series in found) == bool(name)
+
+
 def test_undated_points_make_no_step(tmp_path):
     for value in (1, 1, 1, 9, 9, 9):
         add(tmp_path, value, started_at=None)
