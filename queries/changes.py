@@ -1,5 +1,6 @@
 """What differs between two fingerprints."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
@@ -16,6 +17,8 @@ Fingerprint = Mapping[str, str | None]
 
 _OF_DEVICE = ("model", "backend", "driver_name", "driver_version", "driver_hash")
 _OF_RUN = ("os_name", "source", "tool_version", "machine_id")
+# Firmware, kernels and drivers set aside a little more or less of these at each boot.
+_CAPACITIES = ("memory.total", "memory.swap", "gpu.memory")
 
 # Facts that change together have one topic, and count as one cause. The likeliest come first.
 _TOPICS = {
@@ -96,7 +99,7 @@ def between(a: Fingerprint, b: Fingerprint) -> list[Change]:
     found = [
         Change(_topic(key), key, a.get(key), b.get(key))
         for key in {**a, **b}
-        if a.get(key) != b.get(key)
+        if _differs(key, a.get(key), b.get(key))
         and (alike or (key in a and key in b))
         and None not in (a.get(key, ""), b.get(key, ""))
         and not key.startswith("import.")
@@ -114,6 +117,12 @@ def between(a: Fingerprint, b: Fingerprint) -> list[Change]:
 
 def topics(changes: Iterable[Change]) -> list[str]:
     return list(dict.fromkeys(change.topic for change in changes))
+
+
+def _differs(key: str, before: str | None, after: str | None) -> bool:
+    if key in _CAPACITIES and before and after and (before + after).isdecimal():
+        return not math.isclose(float(before), float(after), rel_tol=0.01)
+    return before != after
 
 
 def _topic(key: str) -> str:

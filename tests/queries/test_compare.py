@@ -180,6 +180,13 @@ def test_the_explanation_names_lasting_facts_and_doubts(fill):
     assert sizes.endswith("64 → 32.")
 
 
+@pytest.mark.parametrize(("lost", "keys"), [(4096, []), (2**34, ["memory.total"])])
+def test_a_few_pages_of_memory_are_no_change_of_machine(fill, lost, keys):
+    runs = [make_run(run_facts=(Fact("memory.total", str(2**38 - n)),)) for n in (0, lost)]
+    (pair,) = last_two(fill(*runs)).pairs
+    assert [change.key for change in pair.changes] == keys
+
+
 @pytest.mark.parametrize("output_format", ["table", "markdown"])
 def test_a_records_text_stays_text(fill, tmp_path, output_format):
     model = "\x1b[2J<b>[x](y)|"
