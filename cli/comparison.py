@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import click
 
 from benchive.archive import Archive
-from benchive.cli.page import Page
+from benchive.cli.page import Page, cut
 from benchive.queries.compare import Case, Comparison, Gate, Pair, cause, code_changes, doubts
 from benchive.queries.compare.readings import Reading
 from benchive.queries.compare.setups import Setup
@@ -45,7 +45,7 @@ def print_comparison(
         _print_cases(pair, pair.a, pair.b, page, limit)
         _print_one_sided(pair, page, limit)
         page.text(cause(pair))
-        page.items(_cut(list(map(str, pair.changes)), limit))
+        page.items(cut(list(map(str, pair.changes)), limit))
         for doubt in doubts(pair):
             page.text(doubt)
         command = ["benchive", "diff", comparison.a, comparison.b, *diff_options]
@@ -60,7 +60,7 @@ def gate_lines(gate: Gate) -> list[str]:
     open_cases = f" {gate.inconclusive} cases are inconclusive." if gate.inconclusive else ""
     failures = []
     for title, found in grouped(gate.failures, lambda failure: failure.pair.title).items():
-        lines = _cut([f"{case.name} {why}" for _, case, why in found], _SHOWN)
+        lines = cut([f"{case.name} {why}" for _, case, why in found], _SHOWN)
         failures += [f"{title}:", *(f"  {line}" for line in lines)]
     unused = [f"The known failure {pattern} did not occur." for pattern in gate.unused]
     return [f"{outcome}{excused}.{open_cases}", *failures, *unused]
@@ -127,7 +127,7 @@ def _print_one_sided(pair: Pair, page: Page, limit: int | None) -> None:
     ]
     if lines:
         page.text(f"With a value on one side only ({len(lines)}):")
-        page.items(_cut(lines, limit))
+        page.items(cut(lines, limit))
 
 
 def _print_code(
@@ -138,14 +138,8 @@ def _print_code(
     differing.sort(key=lambda change: change.case.verdict != "slower")
     if differing:
         page.text(f"{len(differing)} of the {len(pair.changed)} changed cases ran different code:")
-        page.items(_cut([f"{c.case.name}: {c.summary}" for c in differing], limit and limit // 2))
+        page.items(cut([f"{c.case.name}: {c.summary}" for c in differing], limit and limit // 2))
         page.text("To see the first one's:")
         page.code([shlex.join([*command, "--only", str(differing[0].case.pattern)])])
     if same := sum(change.case.code_changed is False and not change.summary for change in kept):
         page.text(f"{same} of the {len(pair.changed)} changed cases ran identical machine code.")
-
-
-def _cut(lines: list[str], limit: int | None) -> list[str]:
-    if limit is None or len(lines) <= limit + 1:
-        return lines
-    return [*lines[:limit], f"and {len(lines) - limit} more"]

@@ -13,6 +13,12 @@ from benchive.queries.markdown import escape, printable
 _WORDS = {"case", "verdict", "family", "notes", "why", "device", "trend", "at", "code", "driver"}
 
 
+def cut(lines: Sequence[str], limit: int | None) -> Sequence[str]:
+    if limit is None or len(lines) <= limit + 1:
+        return lines
+    return [*lines[:limit], f"and {len(lines) - limit} more"]
+
+
 def _bullet(line: str) -> str:
     return f"  - {escape(line.strip())}" if line.startswith("  ") else f"- {escape(line)}"
 

@@ -1,5 +1,6 @@
 """A reproduction as people read it: what differs beforehand, and each case's verdict afterwards."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,17 +9,12 @@ import click
 
 from benchive.cli import labels
 from benchive.cli.comparison import ratio_text
-from benchive.cli.page import Page
+from benchive.cli.page import Page, cut
 from benchive.collector.replay import Replay
 from benchive.queries import changes
 from benchive.queries.markdown import printable
 from benchive.queries.members import grouped
-from benchive.queries.reproduction import (
-    DEPARTURES,
-    Outcome,
-    reproduced,
-    same_hardware,
-)
+from benchive.queries.reproduction import DEPARTURES, Outcome, reproduced, same_hardware
 from benchive.schema.records import Device, Result
 from benchive.schema.units import display
 
@@ -72,28 +68,44 @@ def preview_rows(replay: Replay) -> list[dict[str, Any]]:
     ]
 
 
-def print_outcomes(outcomes: Sequence[Outcome], page: Page) -> None:
+def print_outcomes(outcomes: Sequence[Outcome], page: Page, everything: bool) -> None:
+    """What did not reproduce comes first. Of many cases, the rest are only counted."""
+    brief = not everything and len(outcomes) > _SHOWN
     for group in grouped(outcomes, lambda outcome: outcome.recorded.device_id).values():
         click.echo()
         page.heading(_title(group[0].recorded, group[0].present))
-        ordered = sorted(group, key=lambda outcome: outcome.verdict not in DEPARTURES)
-        page.table([_row(outcome) for outcome in ordered])
-        reasons = Counter(outcome.reason for outcome in group if outcome.reason)
-        page.items([f"{count} without a value: {reason}" for reason, count in reasons.items()])
+        ordered = sorted(group, key=_gravity)
+        departures = sum(outcome.verdict in DEPARTURES for outcome in group)
+        count = min(departures, _SHOWN) if brief else len(group)
+        page.table([_row(outcome) for outcome in ordered[:count]])
+        lines = [f"{'and ' * (count > 0)}{_tally(ordered[count:])}; --all lists them"]
+        reasons = Counter(outcome.reason for outcome in ordered if outcome.reason)
+        whys = [f"{number} without a value: {reason}" for reason, number in reasons.items()]
+        page.items(lines * (count < len(group)) + cut(whys, _SHOWN // 3 if brief else None))
+
+
+def _gravity(outcome: Outcome) -> tuple[bool, float]:
+    """A lost or gained value is graver than any change of speed."""
+    distance = outcome.compared.distance if outcome.compared else math.inf
+    return (False, -distance) if outcome.verdict in DEPARTURES else (True, 0)
+
+
+def _tally(outcomes: Sequence[Outcome]) -> str:
+    counts = Counter(outcome.verdict for outcome in outcomes)
+    return ", ".join(f"{count} {name}" for name, count in counts.most_common())
 
 
 def headline(outcomes: Sequence[Outcome]) -> str:
-    counts = Counter[str](outcome.verdict for outcome in outcomes)
+    verdicts: set[str] = {outcome.verdict for outcome in outcomes}
     verdict = "Reproduced" if reproduced(outcomes) else "Not reproduced"
     limits = {"cannot run": "this hardware", "inconclusive": "the noise"}
-    if reproduced(outcomes) and (met := [text for name, text in limits.items() if counts[name]]):
+    if reproduced(outcomes) and (met := [limits[name] for name in limits if name in verdicts]):
         verdict += f" within the limits of {' and '.join(met)}"
     code = [o.code_identical for o in outcomes if o.code_identical is not None]
-    tally = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     identical = f" Machine code is identical in {sum(code)} of {len(code)} cases." if code else ""
     hasty = any("provisional" in outcome.flags for outcome in outcomes)
     doubt = " This is provisional: rounds close in time give narrow intervals." if hasty else ""
-    return f"{verdict}: {tally}.{identical}{doubt}"
+    return f"{verdict}: {_tally(outcomes)}.{identical}{doubt}"
 
 
 def _title(recorded: Device, present: Device | None) -> str:
@@ -104,9 +116,7 @@ def _title(recorded: Device, present: Device | None) -> str:
 def _section(heading: str, lines: Sequence[str], limit: int | None) -> Iterator[str]:
     if lines:
         yield f"  {heading}"
-        yield from (f"    {line}" for line in lines[:limit])
-    if limit and len(lines) > limit:
-        yield f"    and {len(lines) - limit} more; --dry-run lists them"
+        yield from (f"    {line}" for line in cut(lines, limit))
 
 
 def _row(outcome: Outcome) -> dict[str, str]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @click.option("--dry-run", is_flag=True, help="Only show what differs, and what cannot run here.")
 @click.option("--quick", is_flag=True, help="Do not spread the rounds out; flagged provisional.")
 @click.option("--rounds", type=click.IntRange(1), help="[default: the original's, at least 6]")
+@click.option("--all", "everything", is_flag=True, help="List every case and fact.")
 @measuring.device_options
 @measuring.case_options
 @measuring.run_options
@@ -46,6 +47,7 @@ def command(
     dry_run: bool,
     quick: bool,
     rounds: int | None,
+    everything: bool,
     only: tuple[str, ...],
     params: dict[str, list[str]],
     name: str | None,
@@ -90,7 +92,7 @@ def command(
         archive.check_writable()
     with measuring.stoppable():
         with open_replay(original, wanted, remark=remark, **where) as replay:
-            lines = reproduction.preview(replay, everything=dry_run)
+            lines = reproduction.preview(replay, everything=everything or dry_run)
             if dry_run and output_format == "table":
                 click.echo("\n".join(lines))
                 return
@@ -111,7 +113,7 @@ def command(
                 collected = replay.execute(settings, trusted=trust, progress=progress)
         if not measuring.save(archive, collected):
             sys.exit(1)
-    sys.exit(0 if _report(archive, replay, collected.run, output_format) else 1)
+    sys.exit(0 if _report(archive, replay, collected.run, output_format, everything) else 1)
 
 
 def _write_requirements(run: "Run", path: Path) -> None:
@@ -129,7 +131,9 @@ def _write_requirements(run: "Run", path: Path) -> None:
     remark(f"Wrote {path}")
 
 
-def _report(archive: "Archive", replay: "Replay", run: "Run", output_format: str) -> bool:
+def _report(
+    archive: "Archive", replay: "Replay", run: "Run", output_format: str, everything: bool
+) -> bool:
     from benchive.cli import reproduction
     from benchive.cli.output import print_rows, remark
     from benchive.cli.page import Page
@@ -142,7 +146,7 @@ def _report(archive: "Archive", replay: "Replay", run: "Run", output_format: str
         headline = f"Interrupted, so this is no verdict. So far: {headline}"
     if output_format in ("table", "markdown"):
         page = Page(output_format == "markdown")
-        reproduction.print_outcomes(outcomes, page)
+        reproduction.print_outcomes(outcomes, page, everything)
         page.text(headline)
     else:
         print_rows([{"run_id": run.run_id} | outcome.row() for outcome in outcomes], output_format)

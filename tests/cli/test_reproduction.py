@@ -1,0 +1,20 @@
+from factories import make_device, make_result
+
+from benchive.cli.page import Page
+from benchive.cli.reproduction import print_outcomes
+from benchive.queries.reproduction import Outcome
+
+
+def test_a_long_reproduction_leads_with_what_failed_and_counts_the_rest(capsys):
+    device, failed = make_device(), make_result(status="failed")
+    results = [make_result(variant={"n": str(number)}) for number in range(200)]
+    outcomes = [Outcome(device, device, result, result, "same") for result in results]
+    outcomes.append(Outcome(device, device, make_result("memory.read"), failed, "now fails"))
+
+    print_outcomes(outcomes, Page(as_markdown=False), everything=False)
+    _, _, _, row, rest, reason = capsys.readouterr().out.splitlines()
+    assert "memory.read" in row and "now fails" in row
+    assert "200 same" in rest and "the driver refused it" in reason
+
+    print_outcomes(outcomes, Page(as_markdown=False), everything=True)
+    assert capsys.readouterr().out.count("compute.fma") == 200
