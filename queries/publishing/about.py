@@ -73,7 +73,7 @@ def _licence(text: str) -> str:
     if _URL.fullmatch(text := text.strip()):
         return text
     try:
-        found = canonicalize_license_expression("-".join(text.split()))
+        found: str = canonicalize_license_expression("-".join(text.split()))
     except InvalidLicenseExpression:
         found = ""
     if not re.fullmatch(r"(?!LicenseRef)[\w.-]+", found):
