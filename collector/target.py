@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from benchive.collector.fingerprint.topology import Topology
+from benchive.schema.catalogue import catalogue
 from benchive.schema.plans import Plan
 from benchive.schema.records import Kind
 
@@ -36,6 +37,16 @@ class Target:
     cpus: tuple[int, ...] = ()
     """CPUs that may be used, with a core's second thread after every core's first."""
 
+    @property
+    def l2_bytes(self) -> int | None:
+        """A GPU's L2 cache. Some OpenCL drivers give the size of an L1 as that of their cache."""
+        return self.cache_bytes if self.cache_bytes >= 512 << 10 else None
+
+    def place(self, planned: tuple[int, ...]) -> tuple[int, ...]:
+        """The planned CPUs, or as many others if the plan was made under another affinity."""
+        usable = planned and set(planned) <= set(self.cpus)
+        return planned if usable else self.cpus[: max(len(planned), 1)]
+
     def obstacle(self, plan: Plan) -> str | None:
         """Why this device cannot execute a plan, which may have been made for another."""
         if (recipe := plan.recipe) is None:
@@ -44,4 +55,20 @@ class Target:
             return f"the device lacks {', '.join(missing)}"
         if len(recipe.launch.cpus) > self.units:
             return f"it needs {len(recipe.launch.cpus)} threads, and {self.units} may run"
+        return self._misplaced(plan, self.place(recipe.launch.cpus))
+
+    def _misplaced(self, plan: Plan, ids: tuple[int, ...]) -> str | None:
+        """A built-in case that names its cores must not be run on cores of another sort."""
+        if not self.topology or plan.benchmark not in catalogue():
+            return None
+        about = {cpu.id: cpu for cpu in self.topology.cpus}
+        cpus = [about[each] for each in ids]
+        found = {
+            "cores": {cpu.kind for cpu in cpus},
+            "node": {str(cpu.node) for cpu in cpus},
+            "between": {self.topology.between(cpus[0], cpus[-1])},
+        }
+        for key, values in found.items():
+            if key in plan.params and values != {plan.params[key]}:
+                return f"the CPUs that it would run on here do not have {key}={plan.params[key]}"
         return None

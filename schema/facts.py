@@ -41,6 +41,7 @@ FACTS: Mapping[str, FactKey] = {
     "gpu.architecture": FactKey("Such as `hopper` or `gfx942`"),
     "gpu.compute_capability": FactKey("CUDA compute capability"),
     "gpu.memory": FactKey("Device memory", "B"),
+    "gpu.cache.l2": FactKey("Level 2 cache, as CUDA or OpenCL reports it", "B"),
     "gpu.memory_bus_width": FactKey("Width of the memory bus", "bit"),
     "gpu.max_clock": FactKey("Highest core clock", "Hz"),
     "gpu.max_memory_clock": FactKey("Highest memory clock", "Hz"),

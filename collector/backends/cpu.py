@@ -44,11 +44,7 @@ class Cpu(Device):
         self._sensors = functools.cache(CpuSensors)
 
     def cpus(self, recipe: Recipe) -> tuple[int, ...]:
-        """The planned CPUs, or as many others if the plan was made under another affinity."""
-        planned = recipe.launch.cpus or self.target.cpus[:1]
-        return (
-            planned if set(planned) <= set(self.target.cpus) else self.target.cpus[: len(planned)]
-        )
+        return self.target.place(recipe.launch.cpus)
 
     def build(self, source: Source) -> Program:
         if source.language == "llvm":

@@ -17,7 +17,7 @@ from benchive.collector import inputs
 from benchive.collector.backends import nvidia, nvrtc
 from benchive.collector.backends.base import Description, Device, Program
 from benchive.collector.backends.cuda_queue import CudaQueue
-from benchive.collector.backends.gpu import Gpu, introduce, pageable
+from benchive.collector.backends.gpu import Gpu, introduce, l2_fact, pageable
 from benchive.collector.backends.queues import Queue
 from benchive.collector.fingerprint.gpu import describe_gpu
 from benchive.collector.fingerprint.libraries import library_hash, loaded_library
@@ -87,6 +87,7 @@ def _describe(index: int, found: list[dict[str, Any]], driver_hash: str | None) 
         Fact("driver.api_version", str(runtime.driverGetVersion())),
         Fact("device.architecture", architecture),
         Fact("device.units", str(target.units)),
+        l2_fact(target.cache_bytes),
     )
     version = hardware.fact("gpu.driver_version") if hardware else None
     if runtime.is_hip:

@@ -15,6 +15,7 @@ from benchive.collector.fingerprint.sensors import gpu_sensors
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.timing import Timing
 from benchive.schema.plans import Buffer, Launch, Recipe
+from benchive.schema.records import Fact
 
 _READ_BACK = 4 << 20
 """Up to this many bytes, comparing on the host is quicker than building a kernel for it."""
@@ -28,6 +29,12 @@ KERNEL void run(GLOBAL const u32 *words, GLOBAL u32 *matches, u64 period, u64 co
         found += words[i] == words[i - period];
     matches[global_id()] = found;
 }"""
+
+
+def l2_fact(size: int | None) -> Fact:
+    if not size:
+        return Fact("gpu.cache.l2", None, "the driver reports no cache beyond the first level")
+    return Fact("gpu.cache.l2", str(size))
 
 
 def pageable(buffer: Buffer) -> inputs.Array:

@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from benchive.collector.backends import nvidia
 from benchive.collector.backends.base import Description
+from benchive.collector.backends.gpu import l2_fact
 from benchive.collector.fingerprint.cpu import describe_cpu
 from benchive.collector.fingerprint.gpu import describe_gpu
 from benchive.collector.fingerprint.hardware import Hardware
@@ -80,11 +81,13 @@ def describe(device: Any, siblings: int, driver_hash: str | None) -> Description
     extensions, kind = set(device.extensions.split()), _kind(device)
     hardware = _hardware(device, kind, extensions)
     architecture, cache_bytes, ptx = "", device.global_mem_cache_size, set[str]()
+    only_l1 = False
     if "cl_nv_device_attribute_query" in extensions:
         capability = 10 * device.compute_capability_major_nv + device.compute_capability_minor_nv
         architecture, ptx = f"sm_{capability}", nvidia.features(capability)
         address = _pci_address(device, extensions)
-        cache_bytes = (address and nvidia.l2_bytes(address)) or cache_bytes
+        l2_bytes = nvidia.l2_bytes(address) if address else None
+        cache_bytes, only_l1 = l2_bytes or cache_bytes, not l2_bytes
     abilities = {
         "f16": "cl_khr_fp16" in extensions,
         "f64": "cl_khr_fp64" in extensions,
@@ -112,6 +115,7 @@ def describe(device: Any, siblings: int, driver_hash: str | None) -> Description
         Fact("driver.platform", device.platform.name.strip()),
         Fact("device.extensions", " ".join(sorted(extensions))),
         Fact("device.units", str(target.units)),
+        *([l2_fact(None if only_l1 else target.l2_bytes)] if kind == "gpu" else []),
     )
     name, version = products.opencl_driver(device.platform.name, device.driver_version)
     return Description(target, hardware, device.name.strip(), name, version, driver_hash, facts)

@@ -179,11 +179,12 @@ def _mac(sysctl: Mapping[str, str]) -> _Identity:
     brand = cpu["brand_string"]
     if not brand.startswith("Apple") and "family" in cpu:
         flags = " ".join(cpu.get(k, "") for k in ("features", "leaf7_features", "extfeatures"))
+        microcode = cpu.get("microcode_version", "")  # An emulated CPU may have none.
         return _x86(
             cpu
             | {"vendor_id": cpu["vendor"], "cpu family": cpu["family"], "model name": brand}
             | {"flags": flags.lower().replace("avx1.0", "avx").replace(".", "_")}
-            | {"microcode": hex(int(cpu["microcode_version"]))}
+            | {"microcode": microcode and hex(int(microcode))}
         )
     features = [
         key.rpartition(".")[2].removeprefix("FEAT_").lower()

@@ -41,6 +41,8 @@ class NvmlSensors(GpuSensors):
             return float(nvidia.call(f"DeviceGet{name}", unit.card, *arguments) * factor)
 
         self._unit = unit
+        self._earlier = self._pids()
+        """Those that used the GPU before this process had a context on it."""
         self._clock = Reading(lambda: scaled(1e6, "ClockInfo", nvidia.SM_CLOCK))
         self._throttle = Reading(self._reasons)
         self._memory_clock = Reading(lambda: scaled(1e6, "ClockInfo", nvidia.MEMORY_CLOCK), 0.25)
@@ -73,14 +75,18 @@ class NvmlSensors(GpuSensors):
             mask = nvidia.call("DeviceGetCurrentClocksThrottleReasons", self._unit.card)
         return ", ".join(name for name, bits in _NVIDIA_THROTTLES.items() if mask & bits) or None
 
+    def _pids(self) -> set[int]:
+        calls = (f"DeviceGet{sort}RunningProcesses" for sort in ("Compute", "Graphics"))
+        return {each.pid for call in calls for each in nvidia.ask(call, self._unit.handle) or ()}
+
     def _other_load(self) -> float | None:
-        handle = self._unit.handle
-        pids = {each.pid for each in nvidia.call("DeviceGetComputeRunningProcesses", handle)}
-        if os.getpid() not in pids:
-            return None  # These are the pids of another namespace, so ours cannot be told apart.
-        pids |= {each.pid for each in nvidia.ask("DeviceGetGraphicsRunningProcesses", handle) or ()}
-        if not (others := {pid for pid in pids if not _is_ours(pid)}):
-            return 0.0
+        pids, handle = self._pids(), self._unit.handle
+        if os.getpid() in pids:
+            if not (others := {pid for pid in pids if not _is_ours(pid)}):
+                return 0.0
+        # These are another namespace's pids. If ours came as a new one, the earlier are not ours.
+        elif pids <= self._earlier or not (others := pids & self._earlier):
+            return None
         last_second = int((time.time() - 1) * 1e6)
         samples = nvidia.call("DeviceGetProcessUtilization", handle, last_second)
         shares = {each.pid: each.smUtil for each in samples if each.pid in others}

@@ -42,6 +42,18 @@ class Topology:
     measured: bool = True
     """False where the system hides which CPUs share a core, and the layout is assumed."""
 
+    def between(self, first: Cpu, other: Cpu) -> str:
+        """The widest boundary that sets two CPUs apart."""
+        last_level = [cache.cpus for cache in self.caches if first.id in cache.cpus][-1:]
+        differences = {
+            "sockets": other.package != first.package,
+            "nodes": other.node != first.node,
+            "kinds": other.kind != first.kind,
+            "caches": any(other.id not in sharers for sharers in last_level if len(sharers) > 2),
+            "cores": other.core != first.core,
+        }
+        return next((name for name, differs in differences.items() if differs), "siblings")
+
 
 def read_topology(root: Path = ROOT) -> Topology:
     if sysctl := files.sysctl(root):

@@ -160,3 +160,14 @@ def test_load_is_other_processes_or_unknown(answers, monkeypatch, shares, load):
     monkeypatch.setattr(pynvml, "nvmlDeviceGetComputeRunningProcesses", lambda _: samples)
     monkeypatch.setattr(pynvml, "nvmlDeviceGetProcessUtilization", lambda *_: samples)
     assert gpu_sensors(describe_gpu(ADDRESS)).read().load == load
+
+
+@pytest.mark.parametrize(("earlier", "load"), [(0, None), (1, 0.4)])
+def test_in_a_container_whoever_came_first_is_another(answers, monkeypatch, earlier, load):
+    sample = pynvml.c_nvmlProcessUtilizationSample_t
+    running = [sample(pid=STRANGER, smUtil=40)] * earlier
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetComputeRunningProcesses", lambda _: running)
+    monkeypatch.setattr(pynvml, "nvmlDeviceGetProcessUtilization", lambda *_: running)
+    sensors = gpu_sensors(describe_gpu(ADDRESS))
+    running.append(sample(pid=STRANGER + 1, smUtil=60))
+    assert sensors.read().load == load

@@ -56,18 +56,9 @@ def _partners(target: Target) -> dict[str, int]:
     """For each way in which another CPU is set apart from the first, the first such CPU."""
     assert target.topology
     about, partners = {cpu.id: cpu for cpu in target.topology.cpus}, dict[str, int]()
-    first = about[target.cpus[0]]
-    last_level = [cache.cpus for cache in target.topology.caches if first.id in cache.cpus][-1:]
-    for cpu in map(about.__getitem__, target.cpus[1:]):
-        differences = {
-            "sockets": cpu.package != first.package,
-            "nodes": cpu.node != first.node,
-            "kinds": cpu.kind != first.kind,
-            "caches": any(cpu.id not in sharers for sharers in last_level if len(sharers) > 2),
-            "cores": cpu.core != first.core,
-            "siblings": True,
-        }
-        partners.setdefault(next(name for name, differs in differences.items() if differs), cpu.id)
+    first, *others = map(about.__getitem__, target.cpus)
+    for cpu in others:
+        partners.setdefault(target.topology.between(first, cpu), cpu.id)
     return partners
 
 

@@ -71,7 +71,7 @@ def bank_conflict(target: Target, level: str, stride: int) -> Recipe:
 def l2(target: Target, level: str, width: int) -> Recipe:
     if target.kind == "cpu":
         raise Unsupported("a CPU's caches are measured by the cpu backend")
-    if target.cache_bytes < 512 << 10:
+    if not target.l2_bytes:
         raise Unsupported("the driver does not report the size of the L2 cache")
     size, groups, loads, step = group_size(target), 8 * target.units, 4, 97
     # A large L2 has two halves, each of which may keep its own copy of a line.
