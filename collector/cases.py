@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from benchive.collector.bench import Reply, Request
 from benchive.collector.machine import OpenDevice
+from benchive.collector.outcomes import CaseError, FailedPlan
 from benchive.schema import summary
 from benchive.schema.plans import Plan
 from benchive.schema.privacy import scrub
@@ -35,17 +36,28 @@ class Case:
 
     def __post_init__(self) -> None:
         if obstacle := self.device.target.obstacle(self.plan):
-            self.status, self.reason = "unsupported", obstacle
+            self.status = "failed" if isinstance(self.plan, FailedPlan) else "unsupported"
+            self.reason = obstacle
 
-    def request(self, samples: int, verify: bool) -> Request:
+    def ask(self, deadline_s: float, samples: int, verify: bool) -> Reply:
+        """One round from the worker, which is stopped if the driver broke."""
         assert self.plan.recipe
-        return Request(self.number, self.plan.recipe, samples, self.iterations, verify)
+        worker = self.device.worker
+        request = Request(self.number, self.plan.recipe, samples, self.iterations, verify)
+        try:
+            reply: Reply = worker.call(deadline_s, "measure", self.device.index, request)
+        except CaseError as error:
+            reply = Reply(error.status, str(error), broken=True)
+        if reply.broken:
+            worker.stop()
+        return reply
 
     def take(self, reply: Reply, round_number: int, offset_s: float) -> None:
         assert self.plan.recipe
         self.status, self.reason = reply.status, reply.reason and scrub(reply.reason)[:1000]
         self.iterations = reply.iterations
-        self.metrics.update(reply.metrics)
+        # The archive would refuse the whole run for one figure that is not finite.
+        self.metrics |= {key: x for key, x in reply.metrics.items() if math.isfinite(x)}
         if kernel := reply.kernel:
             self.kernel = dataclasses.replace(kernel, build_log=scrub(kernel.build_log))
         for timing in reply.timings:

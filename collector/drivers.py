@@ -90,7 +90,9 @@ def installed_opencl_drivers() -> list[Driver]:
         places = [Path(chosen) if "/" in chosen else Path("/etc/OpenCL/vendors", chosen)]
     else:
         places = [Path(root, "etc/OpenCL/vendors") for root in ("/", sys.prefix)]
-    libraries += [name for place in places if place.exists() for name in _libraries(place)]
+    found = [file for p in places for file in (sorted(p.glob("*.icd")) if p.is_dir() else [p])]
+    # Like the system's loader, pass over a dead link or a file that only root may read.
+    libraries += [name for file in found if os.access(file, os.R_OK) for name in _libraries(file)]
     # Containers often have NVIDIA's library and no .icd file for it.
     listed = chosen or any("nvidia" in library for library in libraries)
     if not listed and ctypes.util.find_library("nvidia-opencl"):

@@ -15,6 +15,8 @@ from benchive.collector.bench import Reply
 from benchive.collector.cases import Case
 from benchive.collector.machine import Machine, OpenDevice
 from benchive.collector.outcomes import CaseError
+from benchive.collector.worker import Worker
+from benchive.schema.errors import BenchiveError
 from benchive.schema.plans import Plan
 from benchive.schema.records import Kernel, Mode, Run
 from benchive.schema.summary import MIN_ROUNDS
@@ -37,6 +39,10 @@ class Settings:
     """How long one round of one case may take, building included."""
     name: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.rounds < 1 or not self.deadline_s > 0:
+            raise BenchiveError("The rounds and the deadline must be above 0.")
 
 
 @dataclass(frozen=True)
@@ -66,10 +72,11 @@ def execute(
     try:
         execution.build()
         execution.run()
+        return execution.record(machine)
     except KeyboardInterrupt:
         if not execution.finished:
             raise
-    return execution.record(machine)
+        return execution.record(machine)
 
 
 class Execution:
@@ -97,11 +104,10 @@ class Execution:
         """Compile before anything is timed, all drivers at once. A crash here costs only time."""
         self.progress("Building kernels", self.finished, self.settings.rounds)
         self._lost_a_worker = False
-        queues = [
-            [(device, list(cases)) for device, cases in itertools.groupby(mine, lambda c: c.device)]
-            for _, mine in itertools.groupby(self.live(), lambda case: case.device.worker)
-        ]
-        for batch in itertools.zip_longest(*queues):
+        queues: defaultdict[Worker, list[tuple[OpenDevice, list[Case]]]] = defaultdict(list)
+        for device, group in itertools.groupby(self.live(), lambda case: case.device):
+            queues[device.worker].append((device, list(group)))
+        for batch in itertools.zip_longest(*queues.values()):
             waiting = []
             for device, cases in filter(None, batch):
                 recipes = [case.plan.recipe for case in cases if case.plan.recipe]
@@ -136,12 +142,16 @@ class Execution:
                 self.measure(case, number, samples=2 if quick else 3, verify=last)
                 first_sample = first_sample or time.monotonic()
                 if case is cases[-1] or cases[step + 1].device is not case.device:
-                    with contextlib.suppress(CaseError):
-                        case.device.worker.call(self.settings.deadline_s, "rest", case.device.index)
+                    self._rest(case.device)
             # The first round also calibrates, so its length says little about the others.
             last_round_s = (time.monotonic() - began) * (number > 0)
             self.spread = time.monotonic() - (first_sample or began) >= SPREAD_S and not quick
             self.finished += 1
+
+    def _rest(self, device: OpenDevice) -> None:
+        if device.worker.running:
+            with contextlib.suppress(CaseError):
+                device.worker.call(self.settings.deadline_s, "rest", device.index)
 
     def _wait(self, until: float, number: int) -> None:
         if (remaining := until - time.monotonic()) > 0:
@@ -149,18 +159,12 @@ class Execution:
             time.sleep(remaining)
 
     def measure(self, case: Case, round_number: int, samples: int, verify: bool) -> None:
-        worker, request = case.device.worker, case.request(samples, verify)
         streak = self._streaks[case.device]
         if len(streak) >= HOPELESS:
-            reason = f"not tried, after {HOPELESS} benchmarks in a row broke the driver"
-            case.take(Reply("failed", reason), round_number, 0)
-            return
-        try:
-            reply = worker.call(self.settings.deadline_s, "measure", case.device.index, request)
-        except CaseError as error:
-            reply = Reply(error.status, str(error), broken=True)
-        if reply.broken:
-            worker.stop()
+            reply = Reply(
+                "failed", f"not tried, after {HOPELESS} benchmarks in a row broke the driver"
+            )
+        elif (reply := case.ask(self.settings.deadline_s, samples, verify)).broken:
             self._lost_a_worker = True
             streak.add(case.plan.benchmark)
         else:

@@ -42,17 +42,16 @@ def sole_collector(remark: Callable[[str], None]) -> Iterator[None]:
     # Not TMPDIR where it can be helped, since schedulers give each job its own.
     folder = "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()
     path = Path(os.environ.get("BENCHIVE_LOCK") or Path(folder, "benchive.lock"))
-    try:
-        descriptor = _open(path)
-    except OSError as error:
-        raise BenchiveError(
-            f"Cannot open the lock {path}: {error.strerror}. BENCHIVE_LOCK can name another."
-        ) from None
-    try:
-        if not _take(descriptor):
+    with contextlib.ExitStack() as stack:
+        try:
+            stack.callback(os.close, descriptor := _open(path))
+            taken = _take(descriptor)
+        except OSError as error:
+            raise BenchiveError(
+                f"Cannot use the lock {path}: {error.strerror}. BENCHIVE_LOCK can name another."
+            ) from None
+        if not taken:
             remark("Another collector is measuring this machine. Waiting for it to finish.")
             while not _take(descriptor):
                 time.sleep(0.5)
         yield
-    finally:
-        os.close(descriptor)

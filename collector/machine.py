@@ -58,8 +58,9 @@ def open_machine(
     with contextlib.ExitStack() as stack:
         workers = [Worker(driver) for driver in _drivers(wanted, opencl_drivers)]
         for worker in workers:
-            stack.callback(worker.stop)
-            worker.start()
+            stack.callback(dismiss, worker)
+            with contextlib.suppress(CaseError):  # `describe` tries again, and tells why not.
+                worker.start()
         host = describe_host()
         found, faults = _discover(host, workers)
         if named := [text for driver, text in faults.items() if opencl_drivers and driver.library]:
@@ -74,6 +75,12 @@ def open_machine(
         for worker in {*workers} - {device.worker for device in chosen}:
             worker.stop()
         yield Machine(host, [_within(device, found, chosen) for device in chosen])
+
+
+def dismiss(worker: Worker) -> None:
+    """Stop a worker for good. An interruption has nothing left to end, and must not cost a run."""
+    with contextlib.suppress(KeyboardInterrupt):
+        worker.stop()
 
 
 def _discover(host: Host, workers: Sequence[Worker]) -> tuple[list[OpenDevice], dict[Driver, str]]:
@@ -119,7 +126,8 @@ def _drivers(wanted: set[str], opencl_drivers: Sequence[str]) -> list[Driver]:
 
 def _record(host: Host, description: Description, earlier: Sequence[Device]) -> Device:
     hardware, target = description.hardware, description.target
-    name = hardware.model if hardware and hardware.model else description.reported_name
+    reported_name = scrub(description.reported_name)
+    name = hardware.model if hardware and hardware.model else reported_name
     model = products.model_name(name) or name
     hardware_id = hardware.hardware_id if hardware else digest(target.vendor, model)
     driver = target.backend, description.driver_name, description.driver_version
@@ -130,7 +138,9 @@ def _record(host: Host, description: Description, earlier: Sequence[Device]) -> 
         device_id := digest(hardware_id, unit_id, driver, description.driver_hash, twin)
     ) in taken:
         twin += 1
-    facts = [*(hardware.facts if hardware else ()), *description.facts]
+    facts = list(hardware.facts if hardware else ())
+    # A driver that was built from source may name its builder's folder or host.
+    facts += [replace(fact, value=fact.value and scrub(fact.value)) for fact in description.facts]
     if not hardware:
         facts.append(Fact("gpu.model", None, "the driver does not say which PCI device this is"))
         unit_id = digest(unit_id, twin)
@@ -142,7 +152,7 @@ def _record(host: Host, description: Description, earlier: Sequence[Device]) -> 
         kind=target.kind,
         vendor=target.vendor,
         model=model,
-        reported_name=scrub(description.reported_name),
+        reported_name=reported_name,
         pci_address=hardware.pci_address if hardware else None,
         driver_name=description.driver_name,
         driver_version=description.driver_version,

@@ -1,6 +1,11 @@
 """The ways in which a case can end without a value."""
 
+from benchive.schema.plans import Plan
 from benchive.schema.records import Status
+
+
+class FailedPlan(Plan):
+    """A case that has no recipe because its suite raised an error. That is a failure."""
 
 
 class CaseError(Exception):

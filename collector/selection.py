@@ -1,17 +1,23 @@
 """Which cases a run holds, given its mode, `--only` and `--param`."""
 
 import fnmatch
+import re
 import typing
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+from benchive.collector.outcomes import FailedPlan
 from benchive.collector.suites.declare import Declaration, Point, Tier
 from benchive.collector.target import Target
 from benchive.schema.errors import BenchiveError, no_match
 from benchive.schema.plans import Plan
+from benchive.schema.privacy import scrub
 
 TIERS = typing.get_args(Tier)
+
+_NUMBER = re.compile(r"[1-9][0-9]{0,14}")
+"""Short enough that sizes and counts derived from it fit in 64 bits."""
 
 Term = tuple[str | None, str]
 """One thing asked for: a param and its value, or None and a glob over benchmark names."""
@@ -63,15 +69,32 @@ def _named(benchmark: str, glob: str) -> bool:
 
 
 def _with_free_values(declaration: Declaration, target: Target, wanted: Filter) -> list[Point]:
-    """The listed points, and copies of them for each whole number that the suite does not list."""
+    """The listed points, and copies of them for each whole number that is asked for.
+
+    A number that the suite lists may be listed for only some points, so it is copied as well.
+    """
     points = list(declaration.points(target))
     for key in declaration.free:
         on_axis = [point for point in points if key in point.values]
         listed = {str(point.values[key]) for point in on_axis}
-        for text in wanted.params.get(key, ()):
-            if text not in listed and text.isdecimal() and str(int(text)) == text != "0":
-                points += [Point({**p.values, key: int(text)}, p.tier) for p in on_axis]
+        for text in filter(_NUMBER.fullmatch, wanted.params.get(key, ())):
+            points += [
+                Point({**point.values, key: int(text)}, "asked" if text in listed else point.tier)
+                for point in on_axis
+            ]
     return points
+
+
+def _plan(declaration: Declaration, target: Target, point: Point) -> Plan:
+    """A fault in a built-in suite costs one case. A user's own suite reports its own."""
+    try:
+        return declaration.plan(target, point.values)
+    except BenchiveError:
+        raise
+    except Exception as error:
+        reason = scrub(f"the suite could not plan it: {type(error).__name__}: {error}")
+        blank = replace(declaration.blank(target, point.values), unsupported=reason)
+        return FailedPlan(**vars(blank))
 
 
 def select(
@@ -100,5 +123,5 @@ def select(
         key = declaration.about.name, frozenset((k, str(v)) for k, v in point.values.items())
         needed = level == highest or any(lowest[index, term] == level for term in met)
         if needed and key not in chosen[index]:
-            chosen[index][key] = declaration.plan(targets[index], point.values)
+            chosen[index][key] = _plan(declaration, targets[index], point)
     return [list(plans.values()) for plans in chosen]

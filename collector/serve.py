@@ -7,21 +7,24 @@ import queue
 import signal
 import sys
 import threading
-from typing import Any
+from typing import IO, Any
 
 _PR_SET_PDEATHSIG = 1
 
 
-def _listen(calls: queue.SimpleQueue[Any]) -> None:
+def _listen(pipe: IO[bytes], calls: queue.SimpleQueue[Any]) -> None:
     try:
         while True:
-            calls.put(pickle.load(sys.stdin.buffer))
+            calls.put(pickle.load(pipe))
     finally:
         # The pipe closes when the parent ends, however it ends.
         os._exit(0)
 
 
 def main() -> None:
+    # Schedulers and Windows consoles signal every process of a job. The parent decides what ends.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
     if sys.platform == "linux":
         import resource
 
@@ -31,11 +34,14 @@ def main() -> None:
     # Drivers print, so replies get a descriptor of their own.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    # On Windows, loading a library can hang while another thread is reading standard input.
+    pipe = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     from benchive.collector.bench import Bench
 
     bench = Bench()
     calls: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(calls,), daemon=True).start()
+    threading.Thread(target=_listen, args=(pipe, calls), daemon=True).start()
     while True:
         method, arguments = calls.get()
         try:

@@ -9,12 +9,10 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, field, replace
 
 from benchive.collector import trust
-from benchive.collector.bench import Reply
 from benchive.collector.cases import Case
 from benchive.collector.executor import SPREAD_S, Collected, Execution, Progress, Settings
 from benchive.collector.lock import sole_collector
-from benchive.collector.machine import OpenDevice, open_machine
-from benchive.collector.outcomes import CaseError
+from benchive.collector.machine import OpenDevice, dismiss, open_machine
 from benchive.collector.suites.declare import GPU, benchmark
 from benchive.collector.suites.gpu import matrix
 from benchive.collector.worker import Worker
@@ -31,11 +29,7 @@ class Soaked(Case):
     checks: int = 0
 
     def turn(self, deadline_s: float, began: float, round_number: int) -> None:
-        device = self.device
-        try:
-            reply = device.worker.call(deadline_s, "measure", device.index, self.request(1, False))
-        except CaseError as error:
-            reply = Reply(error.status, str(error))
+        reply = self.ask(deadline_s, samples=1, verify=False)
         self.checks, offset_s = self.checks + 1, time.monotonic() - began
         if reply.status == "invalid":
             self.faults.append(f"after {offset_s:.0f} s: {reply.reason}")
@@ -58,6 +52,7 @@ class Soaked(Case):
         self.metrics = {"checks": self.checks, "last_over_first": last / first}
         if clocks := [sample.clock_hz for sample in samples if sample.clock_hz]:
             self.metrics["min_clock_hz"] = min(clocks)
+        if clocks or any(sample.throttle for sample in samples):
             self.metrics["throttled_share"] = statistics.mean(bool(s.throttle) for s in samples)
         if heat := [sample.temperature_c for sample in samples if sample.temperature_c]:
             self.metrics["max_temperature_c"] = max(heat)
@@ -69,7 +64,7 @@ class Soaked(Case):
                 cause for s in self.samples if s.throttle for cause in s.throttle.split(", ")
             }
             if reasons:
-                share = statistics.mean(bool(sample.throttle) for sample in self.samples)
+                share = metrics["throttled_share"]
                 parts.append(f"throttled in {share:.0%} of readings ({', '.join(sorted(reasons))})")
             else:
                 parts.append(
@@ -121,7 +116,7 @@ def soak(
             # A process for each device, so that one card's crash or hang spares the others.
             if any(case.device.worker is device.worker for case in cases):
                 device = replace(device, worker=Worker(device.worker.driver))
-                stack.callback(device.worker.stop)
+                stack.callback(dismiss, device.worker)
             cases.append(
                 Soaked(len(cases), device, _plan(device, min(seconds / settings.rounds, 1)))
             )
@@ -149,14 +144,16 @@ def _load(cases: Sequence[Soaked], seconds: float, settings: Settings, progress:
             case.turn(settings.deadline_s, began, int(min(share, 0.999) * settings.rounds))
 
     with ThreadPoolExecutor(len(cases)) as threads:
-        running = [threads.submit(keep_busy, case) for case in cases]
         try:
+            running = [threads.submit(keep_busy, case) for case in cases]
             while wait(running, 0.5).not_done:
                 wrong = sum(len(case.faults) for case in cases)
                 doing = f"Soaking: {wrong} of {sum(case.checks for case in cases)} checks wrong"
                 progress(doing, int(min(time.monotonic() - began, seconds)), max(int(seconds), 1))
         except KeyboardInterrupt:
+            return False
+        finally:
             stop.set()
     for each in running:
         each.result()
-    return not stop.is_set()
+    return True

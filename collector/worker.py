@@ -4,7 +4,6 @@ import contextlib
 import os
 import pickle
 import queue
-import shutil
 import signal
 import subprocess
 import sys
@@ -15,13 +14,15 @@ from typing import IO, Any
 
 from benchive.collector.backends.base import Description
 from benchive.collector.drivers import Driver
+from benchive.collector.fingerprint import files
 from benchive.collector.outcomes import CaseError, TimedOut
 
 START_S = 120
 
 
 def _relay(pipe: IO[bytes], replies: queue.SimpleQueue[Any]) -> None:
-    with pipe, contextlib.suppress(EOFError, pickle.UnpicklingError):
+    # Stray output can make unpickling raise almost anything.
+    with pipe, contextlib.suppress(Exception):
         while True:
             replies.put(pickle.load(pipe))
     replies.put(None)
@@ -34,28 +35,51 @@ class Worker:
         self.driver = driver
         self._process: subprocess.Popen[bytes] | None = None
         self._described: list[Description] | None = None
+        self._cleanup = contextlib.ExitStack()
+        self._hung = False
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None
 
     def start(self) -> None:
         """Begin loading the driver. `describe` waits for that."""
-        self._scratch = Path(tempfile.mkdtemp(prefix="benchive-"))
-        with (self._scratch / "log").open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "benchive.collector.serve"],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                env=self.driver.environment(self._scratch),
-                # Ctrl-C goes to the parent alone, which decides what is saved.
-                start_new_session=True,
-            )
-        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        relay = threading.Thread(target=_relay, args=(self._process.stdout, self._replies))
-        relay.daemon = True
-        relay.start()
+        if self._hung:
+            raise CaseError("not tried, since the driver hangs as it loads")
+        try:
+            self._spawn()
+        except (OSError, RuntimeError) as error:
+            self.stop()
+            raise CaseError(f"its worker could not be started: {error}") from None
         self.send("open", self.driver.backend, [self.driver.library] if self.driver.library else [])
 
+    def _spawn(self) -> None:
+        with contextlib.ExitStack() as cleanup:
+            scratch = tempfile.TemporaryDirectory(prefix="benchive-", ignore_cleanup_errors=True)
+            self._log = Path(cleanup.enter_context(scratch), "log")
+            with self._log.open("wb") as log:
+                self._process = subprocess.Popen(
+                    [sys.executable, "-P", "-m", "benchive.collector.serve"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    stderr=log,
+                    env=self.driver.environment(self._log.parent),
+                    # Ctrl-C goes to the parent alone, which decides what is saved.
+                    start_new_session=True,
+                )
+            self._cleanup = cleanup.pop_all()
+        self._replies: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        pipe = self._process.stdout
+        threading.Thread(target=_relay, args=(pipe, self._replies), daemon=True).start()
+
     def describe(self) -> list[Description]:
-        described: list[Description] = self.receive(START_S)
+        if not self.running:
+            self.start()
+        try:
+            described: list[Description] = self.receive(START_S)
+        except TimedOut:
+            self._hung = True  # Every later case would wait as long again.
+            raise
         self._described = self._described or described
         if list(map(_identity, described)) != list(map(_identity, self._described)):
             self.stop()
@@ -63,8 +87,7 @@ class Worker:
         return described
 
     def send(self, method: str, *arguments: object) -> None:
-        if self._process is None:
-            self.start()
+        if not self.running:
             self.describe()
         assert self._process and self._process.stdin
         with contextlib.suppress(OSError):  # If it has died, `receive` says how.
@@ -93,24 +116,23 @@ class Worker:
             self._process.wait(5)
         status = self._process.returncode or 0
         how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        said = (self._scratch / "log").read_text("utf-8", "replace").strip().splitlines()
+        said = files.optional(self._log).splitlines()
         return ": ".join([f"the worker died ({how})", *said[-1:]])
 
     def stop(self) -> None:
         if (process := self._process) is None:
             return
-        self._process = None
         with contextlib.suppress(OSError):
             if sys.platform == "win32":
                 process.kill()
             else:  # The group includes any compiler that the driver started.
                 os.killpg(process.pid, signal.SIGKILL)
+        self._process = None
         # A process that is stuck inside a kernel driver cannot be waited for.
-        with contextlib.suppress(OSError, subprocess.TimeoutExpired):
+        with self._cleanup, contextlib.suppress(OSError, subprocess.TimeoutExpired):
             process.wait(10)
             assert process.stdin
             process.stdin.close()
-        shutil.rmtree(self._scratch, ignore_errors=True)
 
 
 def _identity(description: Description) -> tuple[object, ...]:

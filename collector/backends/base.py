@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 from benchive.collector import inputs
 from benchive.collector.fingerprint.hardware import Hardware
-from benchive.collector.fingerprint.limits import read_limits
+from benchive.collector.fingerprint.limits import free_memory, read_limits
 from benchive.collector.fingerprint.sensors import Conditions
 from benchive.collector.outcomes import BuildFailed, Unsupported
 from benchive.collector.target import Target
@@ -177,6 +177,9 @@ class Device(ABC):
                     f"and {max(spare, 0) >> 20} MiB can be spared"
                 )
             del self._pool[idle.pop(0)]
+        # A ring is linked on the host, however much the device holds.
+        if buffer.fill == "cycle@1" and 2 * inputs.size(buffer) > free_memory():
+            raise Unsupported(f"not enough free memory on the host to link {buffer.name}")
 
     def rest(self) -> None:
         """End a turn. Where memory is short, give it up: another driver may share the device."""

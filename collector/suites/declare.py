@@ -4,7 +4,7 @@ import importlib
 import itertools
 import pkgutil
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from benchive.collector.outcomes import Unsupported
@@ -52,22 +52,24 @@ class Declaration:
             return []
         return self.axes(target) if callable(self.axes) else self.axes
 
-    def plan(self, target: Target, values: Mapping[str, Any]) -> Plan:
-        recipe, unsupported = None, None
-        try:
-            recipe = self.recipe(target, **values)
-        except Unsupported as error:
-            unsupported = str(error)
+    def blank(self, target: Target, values: Mapping[str, Any]) -> Plan:
+        """A plan that only says which case it is."""
         return Plan(
             benchmark=self.about.name,
             revision=self.about.revision,
             params={key: str(value) for key, value in values.items() if key not in self.variant},
             variant={key: str(value) for key, value in values.items() if key in self.variant},
-            unit=(recipe and recipe.unit) or self.about.unit,
+            unit=self.about.unit,
             backend=target.backend,
-            recipe=recipe,
-            unsupported=unsupported,
         )
+
+    def plan(self, target: Target, values: Mapping[str, Any]) -> Plan:
+        blank = self.blank(target, values)
+        try:
+            recipe = self.recipe(target, **values)
+        except Unsupported as error:
+            return replace(blank, unsupported=str(error))
+        return replace(blank, recipe=recipe, unit=(recipe and recipe.unit) or blank.unit)
 
 
 def benchmark(

@@ -111,6 +111,8 @@ def latency(target: Target, bytes: int) -> Recipe:
     steps, checked, nodes = 16, 31, bytes // LINE
     if not 2 <= nodes < 2**27:
         raise Unsupported("a ring takes from 256 bytes to 16 GiB")
+    if bytes > target.memory:
+        raise Unsupported(f"not enough memory: the ring needs {bytes >> 20} MiB")
     links = Buffer("links", "u32", nodes * LINE // 4, "cycle@1", seed=1, stride=LINE // 4)
     cached = bytes <= max(64 << 20, target.cache_bytes)
     # The seed keeps each ring's position apart. Filling it also drives a new ring out of the cache.

@@ -6,6 +6,9 @@ from importlib import resources
 
 from benchive.collector.suites import Source, Target, gpu_source
 
+MOST_CALLS = 1 << 16
+"""Launches in one iteration. The host holds a table of them all."""
+
 
 @functools.cache
 def kernel_text(file: str) -> str:
@@ -15,7 +18,7 @@ def kernel_text(file: str) -> str:
 
 
 def kernel(target: Target, file: str, options: tuple[str, ...] = (), **defines: object) -> Source:
-    """A `.cl` file is built for both backends, and a `.cu` file for CUDA alone."""
+    """A `.cl` file of this folder, in the dialect of either backend."""
     return gpu_source(target, kernel_text(file), options, **defines)
 
 

@@ -20,7 +20,7 @@ from benchive.collector.suites import (
     grid,
     numbers,
 )
-from benchive.collector.suites.gpu.kernels import kernel, needs
+from benchive.collector.suites.gpu.kernels import MOST_CALLS, kernel, needs
 from benchive.collector.suites.gpu.transfer import MEMORIES
 from benchive.schema.plans import Check
 
@@ -112,6 +112,8 @@ def _offloads(target: Target) -> list[Point]:
 
 @benchmark("matrix.end_to_end", GPU, _offloads, free=["n", "iterations"])
 def end_to_end(target: Target, n: int, iterations: int, memory: str) -> Recipe:
+    if iterations > MOST_CALLS:
+        raise Unsupported(f"it takes at most {MOST_CALLS} iterations")
     recipe = tiled(target, "f32", n)
     on_host = [dataclasses.replace(buffer, place=memory) for buffer in recipe.buffers]
     copies = [Buffer(f"device_{buffer.name}", "f32", n * n) for buffer in on_host]

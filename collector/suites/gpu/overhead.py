@@ -13,12 +13,13 @@ from benchive.collector.suites import (
     Recipe,
     Scalar,
     Target,
+    Unsupported,
     benchmark,
     expect,
     grid,
     numbers,
 )
-from benchive.collector.suites.gpu.kernels import group_size, kernel
+from benchive.collector.suites.gpu.kernels import MOST_CALLS, group_size, kernel
 from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, fma_chains
 
 BATCH = 256
@@ -56,6 +57,8 @@ def round_trip(target: Target) -> Recipe:
 
 @benchmark("overhead.graph", GPU, grid(nodes=[1, BATCH]), free=["nodes"])
 def graph(target: Target, nodes: int) -> Recipe:
+    if nodes > MOST_CALLS:
+        raise Unsupported(f"a graph takes at most {MOST_CALLS} nodes")
     return _ticks(target, "overhead.batch@1", nodes, launches=nodes, graph=True)
 
 
