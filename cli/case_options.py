@@ -1,10 +1,11 @@
-"""Options that `compare`, `diff` and `history` share."""
+"""Options that name and pair cases."""
 
-import math
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import click
+
+from benchive.queries.shares import read_share
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -32,13 +33,4 @@ def pairing_options(command: F) -> F:
 
 
 def share(ctx: click.Context, param: click.Parameter, text: str | None) -> float | None:
-    """The callback that reads `5%`, `5` and `0.05` as the same fraction."""
-    if text is None:
-        return None
-    try:
-        number = float(text.removesuffix("%"))
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
-        raise click.BadParameter(f"{text!r} is not a percentage, such as 5%.")
-    return number / 100 if text.endswith("%") or number >= 1 else number
+    return None if text is None else read_share(text)

@@ -1,7 +1,6 @@
 """The named queries. Each is a file in `sql/`, whose header says what it answers."""
 
 import functools
-import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 
 from benchive.archive import Archive, views
 from benchive.queries.selectors import Selection, select
+from benchive.queries.shares import read_share
 from benchive.schema.errors import BenchiveError, no_match
 
 _FOLDER = resources.files("benchive.queries") / "sql"
@@ -74,7 +74,7 @@ def request(
     """A setting that is no parameter of the query narrows the results, as a selector does."""
     named = named_query(name)
     values = {
-        key: _number(key, settings.get(key, parameter.default))
+        key: _number(key, str(settings.get(key, parameter.default)), parameter.default)
         for key, parameter in named.parameters.items()
     }
     terms = [f"{_column(key)}={value}" for key, value in settings.items() if key not in values]
@@ -117,12 +117,10 @@ def _column(key: str) -> str:
     return f"variant.{key}" if key in _VARIANTS else f"params.{key}"
 
 
-def _number(key: str, value: object) -> float:
-    text = str(value)
-    try:
-        number = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        number = math.nan
-    if not 0 <= number < math.inf:
+def _number(key: str, text: str, default: float) -> float:
+    """A parameter whose default lies below 1 is a fraction."""
+    if default < 1:
+        return read_share(text)
+    if not re.fullmatch(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+", text):
         raise BenchiveError(f"{key} must be a number from 0 up, not {text!r}.")
-    return number
+    return float(text)

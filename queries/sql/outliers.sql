@@ -2,15 +2,16 @@
 -- Each device's newest run of a benchmark is set against the median of three or more like it. It is
 -- slow if its whole interval is worse than that median by `threshold`, and it lies `deviations`
 -- robust standard deviations out. A row is a device's worst case in one benchmark.
+-- Imported runs count only where they name their machine.
 -- $threshold = 0.05: the smallest shortfall that counts, as a fraction
 -- $deviations = 5: how far outside the other devices' scatter it must lie
 -- heading: machine_name machine_id pci_address model backend driver_version source run_id
 WITH visits AS (
     SELECT run_id, device_id, benchmark, started_at, recorded_at, driver_version,
         concat_ws('|', source, hardware, backend, driver_name) AS fleet,
-        concat_ws('|', coalesce(machine_id, machine_name, run_id), machine_name,
-            coalesce(unit_id, device_id)) AS device
+        concat_ws('|', machine_id, machine_name, coalesce(unit_id, device_id)) AS device
     FROM measured
+    WHERE coalesce(machine_id, machine_name) IS NOT NULL
     GROUP BY run_id, device_id, benchmark, started_at, recorded_at, driver_version, source, hardware,
         backend, driver_name, machine_id, machine_name, unit_id
 ),

@@ -108,7 +108,8 @@ def test_settings_are_parameters_or_filters(archive):
     ("args", "said"),
     [
         (["cross-vendr"], "Did you mean cross-vendor"),
-        (["outliers", "--set", "threshold=high"], "must be a number"),
+        (["outliers", "--set", "threshold=high"], "not a percentage"),
+        (["outliers", "--set", "deviations=-1"], "must be a number"),
         (["cross-os", "--set", "vendor=x' OR 1=1 --"], "No vendor matches"),
         (["cross-os", "--set", "dtyp=f32"], "Did you mean dtype"),
     ],
@@ -180,3 +181,21 @@ def test_real_logs_line_up(tmp_path):
     assert shows(bandwidth, "nvidia", 420e9) and shows(bandwidth, "clvk", 12.6e9)
     launch = "model=A100*,benchmark=overhead.launch"
     assert shows(launch, "nvidia", 5.76e-6) and shows(launch, "pocl", 7196e-6)
+
+
+def slow_one_of_four(path, **fields):
+    for number, value in enumerate((100, 100.1, 100.2, 70)):
+        device = make_device(make_result(value=value))
+        Archive(path).add(make_run(device, **{"machine_name": f"node{number}"} | fields))
+    return Archive(path)
+
+
+@pytest.mark.parametrize("threshold", ["10%", "10", 0.1])
+def test_a_threshold_reads_as_in_compare(tmp_path, threshold):
+    (row,) = query(slow_one_of_four(tmp_path), "outliers", settings={"threshold": threshold})
+    assert row["machine_name"] == "node3"
+
+
+def test_imports_of_no_known_machine_are_no_fleet(tmp_path):
+    archive = slow_one_of_four(tmp_path, source="clpeak", machine_id=None, machine_name=None)
+    assert query(archive, "outliers") == []
