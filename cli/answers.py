@@ -15,6 +15,11 @@ Row = Mapping[str, Any]
 
 _LEFT_OUT = ("runs", "ci_low", "ci_high")
 _IN_UNIT = ("median", "cpu_value", "compute_roof")
+_JOINED = (
+    ("model", "vendor", "model"),
+    ("case", "benchmark", "params"),
+    ("driver", "driver_name", "driver_version"),
+)
 _LABELLED = ("revision", "threads", "compute_roof", "memory_roof", "ridge", "source")
 
 
@@ -36,6 +41,10 @@ def _cell(row: Row, name: str) -> Any:
     value = row[name]
     if (name, value) in (("source", OWN_SOURCE), ("revision", 1)):
         return None
+    if name == "vendor" and value and (row.get("model") or "").lower().startswith(value):
+        return None
+    if name == "variant" and "isa" in row:
+        return {key: text for key, text in value.items() if key != "isa"}
     if not isinstance(value, float) or name in ("value", "peak"):
         return value
     if name in _IN_UNIT or name == "memory_roof":
@@ -45,10 +54,11 @@ def _cell(row: Row, name: str) -> Any:
 
 def _compact(row: Row, heading: Sequence[str]) -> Row:
     rest = {name: value for name, value in row.items() if name not in heading}
-    for first, second in (("vendor", "model"), ("driver_name", "driver_version")):
+    for title, first, second in _JOINED:
         if first in rest and second in rest:
-            rest[second] = " ".join(filter(None, (rest.pop(first), rest[second]))) or None
-    return {name.removesuffix("_version"): value for name, value in rest.items()}
+            both = f"{cell_text(rest.pop(first))} {cell_text(rest[second])}".strip() or None
+            rest = dict((title, both) if n == second else (n, v) for n, v in rest.items())
+    return rest
 
 
 def _title(row: Row, heading: Sequence[str]) -> str:

@@ -54,8 +54,8 @@ def _width(text: str) -> int:
 
 
 def _narrowest(cells: set[str], most: int) -> int:
-    """Prose in a column narrower than 16 is not readable."""
-    return max(min(most, 16), *(_width(word) for cell in cells for word in cell.split(" ")))
+    """Prose in a column narrower than 10 is not readable."""
+    return max(min(most, 10), *(_width(word) for cell in cells for word in cell.split(" ")))
 
 
 def _share(least: dict[str, int], most: dict[str, int], room: int) -> dict[str, int]:

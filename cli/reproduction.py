@@ -78,10 +78,11 @@ def print_outcomes(outcomes: Sequence[Outcome], page: Page, everything: bool) ->
         departures = sum(outcome.verdict in DEPARTURES for outcome in group)
         count = min(departures, _SHOWN) if brief else len(group)
         page.table([_row(outcome) for outcome in ordered[:count]])
-        lines = [f"{'and ' * (count > 0)}{_tally(ordered[count:])}; --all lists them"]
+        if rest := ordered[count:]:
+            page.items([f"{'and ' if count else ''}{_tally(rest)}; --all lists them"])
         reasons = Counter(outcome.reason for outcome in ordered if outcome.reason)
         whys = [f"{number} without a value: {reason}" for reason, number in reasons.items()]
-        page.items(lines * (count < len(group)) + cut(whys, _SHOWN // 3 if brief else None))
+        page.items(cut(whys, _SHOWN // 3 if brief else None))
 
 
 def _gravity(outcome: Outcome) -> tuple[bool, float]:

@@ -43,7 +43,9 @@ def read_expectations(path: Path) -> Expectations:
         gpu = _checked(top.get("gpu", {}), _GPU, "[gpu]")
         floors = list(map(_floor, top.get("floor", [])))
         nodes = [name for text in top.get("nodes", []) for name in _names(text)]
-    except (OSError, ValueError, BenchiveError) as error:
+    except OSError as error:
+        raise BenchiveError(f"Cannot read {path}: {error.strerror}.") from error
+    except (ValueError, BenchiveError) as error:
         raise BenchiveError(f"{path}: {error}") from error
     if not (nodes or gpu or floors):
         raise BenchiveError(f"{path} expects nothing. Give nodes, [gpu] or [[floor]].")

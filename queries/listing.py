@@ -1,14 +1,14 @@
 """What `runs` and `show` list."""
 
 import dataclasses
-import fnmatch
 import statistics
 from collections.abc import Sequence
 from typing import Any
 
 from benchive.archive import Archive
+from benchive.queries import patterns
 from benchive.queries.selectors import select, select_run
-from benchive.schema.errors import BenchiveError, no_match
+from benchive.schema.errors import BenchiveError
 from benchive.schema.fields import columns
 from benchive.schema.records import Device, Result, Run
 
@@ -60,36 +60,26 @@ def list_runs(archive: Archive, selector: str | None, limit: int | None) -> list
 
 
 def chosen_run(archive: Archive, selector: str, only: Sequence[str], samples: bool) -> Run:
-    """The run that a selector names, with just the results that it and the `only` globs match."""
+    """The run that a selector names, with just the results that it and `only` match."""
     run = archive.read_run(select_run(archive, selector), samples=samples)
     keys = None
     if "=" in selector:
         chosen = select(archive, selector)
         query = f"SELECT device_id, case_id, variant_id FROM results WHERE {chosen.where}"
         keys = set(archive.sql(query, chosen.params, runs=[run.run_id]).fetchall())
-    known = {result.benchmark for device in run.devices for result in device.results}
-    wanted = {name for pattern in only for name in _benchmarks(pattern, known)} or known
+    wanted = list(map(patterns.parse, only))
+    patterns.require_match(wanted, [result for device in run.devices for result in device.results])
 
     def narrowed(device: Device) -> Device:
         results = (
             r
-            for r in device.results
-            if r.benchmark in wanted
-            and (keys is None or (device.device_id, r.case_id, r.variant_id) in keys)
+            for r in patterns.matching(wanted, device.results)
+            if keys is None or (device.device_id, r.case_id, r.variant_id) in keys
         )
         return dataclasses.replace(device, results=tuple(results))
 
     devices = tuple(device for device in map(narrowed, run.devices) if device.results)
     return dataclasses.replace(run, devices=devices)
-
-
-def _benchmarks(pattern: str, known: set[str]) -> list[str]:
-    """A family's name stands for all of its benchmarks."""
-    globs = pattern.lower(), f"{pattern.lower()}.*"
-    found = [name for name in known if any(fnmatch.fnmatchcase(name.lower(), g) for g in globs)]
-    if not found:
-        raise no_match("benchmark in this run", pattern, known)
-    return found
 
 
 def result_rows(run: Run, stats: bool) -> list[Row]:

@@ -1,5 +1,6 @@
 """Names cases the way they are printed: `compute.fma dtype=f32 width=16`, with wildcards."""
 
+import re
 import shlex
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +29,8 @@ class Pattern:
 
     def matches(self, case: Named, **more: str | None) -> bool:
         settings = {**more, **case.params, **case.variant}
-        return _like(case.benchmark, self.benchmark) and all(
+        family = case.benchmark.partition(".")[0]
+        return any(_like(name, self.benchmark) for name in (case.benchmark, family)) and all(
             _like(settings.get(key) or "", glob) for key, glob in self.settings.items()
         )
 
@@ -46,8 +48,9 @@ def case_name(case: Named) -> str:
 
 
 def parse(text: str) -> Pattern:
+    """A family's name stands for its benchmarks. A variant may keep the brackets of `show`."""
     try:
-        benchmark, *words = shlex.split(text)
+        benchmark, *words = shlex.split(re.sub(r" \[(\w+=.*)\]\s*$", r" \1", text))
     except ValueError as error:
         raise BenchiveError(f"{text!r} is not a benchmark's name and KEY=VALUE words.") from error
     settings = {}

@@ -8,6 +8,7 @@ A selector is a list of terms with commas between them:
   runs that the other terms match.
 """
 
+import difflib
 import itertools
 import re
 import typing
@@ -69,10 +70,10 @@ class _Term:
 
 def select(archive: Archive, text: str) -> Selection:
     """Resolve a selector. One that matches nothing is an error."""
-    run_term, values = _parse(text)
+    run_term, values = _parse(archive, text)
     terms = [_term(archive, *item) for item in values.items()]
     if not archive.index.runs:
-        raise BenchiveError(f"{archive.location} holds no runs. Make one with `benchive collect`.")
+        raise no_runs(archive)
     latest = _LATEST.fullmatch(run_term or "")
     among = [_by_prefix(archive, run_term)] if run_term and not latest else None
     params: dict[str, Any] = {}
@@ -90,6 +91,10 @@ def select(archive: Archive, text: str) -> Selection:
     return Selection(text, f"({' AND '.join(conditions)})", params, run_ids)
 
 
+def no_runs(archive: Archive) -> BenchiveError:
+    return BenchiveError(f"{archive.location} holds no runs. Make one with `benchive collect`.")
+
+
 def select_run(archive: Archive, text: str) -> str:
     """The id of the one run that a selector names."""
     run_ids = select(archive, text).run_ids
@@ -101,7 +106,7 @@ def select_run(archive: Archive, text: str) -> str:
     return run_ids[0]
 
 
-def _parse(text: str) -> tuple[str | None, dict[str, list[str]]]:
+def _parse(archive: Archive, text: str) -> tuple[str | None, dict[str, list[str]]]:
     run_terms = []
     values: defaultdict[str, list[str]] = defaultdict(list)
     name = None
@@ -114,11 +119,21 @@ def _parse(text: str) -> tuple[str | None, dict[str, list[str]]]:
         elif name is not None:
             values[name.lower()][-1] += f",{piece.rstrip()}"
         else:
-            hint = no_match("run", piece, ["latest", "latest~1"])
-            raise BenchiveError(f"{hint} A selector is a run id, latest~N or column=value.")
+            raise _bare_word(archive, piece.strip())
     if len(run_terms) > 1:
         raise BenchiveError(f"{text!r} names more than one run.")
     return next(iter(run_terms), None), values
+
+
+def _bare_word(archive: Archive, word: str) -> BenchiveError:
+    """People type `H200` for `model=H200`."""
+    usual = "vendor, model, backend, driver_name, machine_name, source, benchmark"
+    query = f"""SELECT name || '=' || value FROM (UNPIVOT (SELECT DISTINCT {usual} FROM results)
+        ON COLUMNS(*)) WHERE contains(lower(value), lower(?)) ORDER BY len(value), value, name"""
+    found = [term for (term,) in archive.sql(query, [word]).fetchall()] if word else []
+    meant = found or difflib.get_close_matches(word, ["latest"])
+    hint = f" Did you mean {meant[0]}?" if meant else ""
+    return BenchiveError(f"{word!r} is not a run id, latest~N or column=value.{hint}")
 
 
 def _term(archive: Archive, name: str, values: list[str]) -> _Term:
@@ -135,6 +150,8 @@ def _term(archive: Archive, name: str, values: list[str]) -> _Term:
         keyed = [found for (found,) in archive.sql(keys).fetchall()]
         meant = [found for found in keyed if found.lower().endswith(f".{name}")]
         raise no_match("column", name, meant or [*(_COLUMNS.keys() - _MAPS.keys()), *keyed])
+    if name in ("started_at", "recorded_at"):
+        values = [value and f"{value.replace('T', ' ')}*" for value in values]
     return _Term(name, name, None, values)
 
 
@@ -198,5 +215,7 @@ def _explain(
             if term.key is not None and not known:
                 keys = distinct(term, f'unnest(map_keys("{term.column}"))', {})
                 return no_match(f"key of {term.column}", term.key, keys)
+            if re.search(r"\s[a-z][\w.]*=", term.values[0]):
+                return BenchiveError(f"In {text!r}, put commas between the terms.")
             return no_match(term.name, term.values[0], known)
     return BenchiveError(f"Each term of {text!r} matches some results, but none matches them all.")

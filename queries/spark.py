@@ -16,6 +16,11 @@ PORTABLE = ("cross-driver", "cross-vendor", "outliers")
 """Translation can be silently wrong, so only queries that a test checks on both engines may run."""
 
 
+def require_portable(name: str) -> None:
+    if name not in PORTABLE:
+        raise BenchiveError(f"{name} does not run on Spark. These do: {', '.join(PORTABLE)}.")
+
+
 def session(master: str = "local[*]") -> "SparkSession":
     try:
         from pyspark.errors import PySparkException
@@ -41,9 +46,8 @@ def query(
     settings: Mapping[str, object] | None = None,
 ) -> list[dict[str, Any]]:
     """As `named.query`. Spark's executors must see the archive's files at the same paths."""
+    require_portable(name)
     sql, values, run_ids = request(archive, name, selector, settings or {})
-    if name not in PORTABLE:
-        raise BenchiveError(f"{name} does not run on Spark. These do: {', '.join(PORTABLE)}.")
     if not isinstance(archive.store, Folder):
         raise BenchiveError("Spark reads an archive from a shared folder, not from a URL.")
     # The index leaves out damaged, repeated and retracted runs, as it does for DuckDB.

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     callback=share,
     help="The smallest step to report.",
 )
+@click.option("--all", "everything", is_flag=True, help="List every series, however many.")
 @format_option
 @archive_option
 def command(
@@ -32,6 +33,7 @@ def command(
     only: tuple[str, ...],
     by: "Order",
     threshold: float,
+    everything: bool,
     output_format: str,
     archive_path: str | None,
 ) -> None:
@@ -49,6 +51,6 @@ def command(
 
     found = history(open_archive(archive_path), selector, by=by, only=only, threshold=threshold)
     if output_format in ("table", "markdown"):
-        print_history(found, Page(output_format == "markdown"))
+        print_history(found, Page(output_format == "markdown"), everything)
     else:
         print_rows([row for series in found for row in series.rows()], output_format)

@@ -1,5 +1,6 @@
 """`benchive import`."""
 
+import sys
 from collections import Counter
 
 import click
@@ -42,14 +43,16 @@ def command(
     checked. The word `reference` names the dataset that ships with Benchive.
 
     \b
-    Example:
+    Examples:
       benchive import reference
       benchive import results/
       benchive import stream.log --set model="EPYC 7763" --set date=2024-03-01
     """
     from benchive.archive import Archive
     from benchive.archive.importers import import_paths
-    from benchive.cli.output import print_rows, remark
+    from benchive.cli.grid import grid
+    from benchive.cli.output import cell_text, print_rows, remark
+    from benchive.queries.markdown import printable
     from benchive.schema.errors import BenchiveError
 
     archive = Archive(archive_path, notify=remark)
@@ -59,10 +62,13 @@ def command(
         | {"runs": len(o.run_ids), "results": o.results, "run_ids": o.run_ids, "notes": o.notes}
         for o in outcomes
     ]
-    brief = output_format in ("table", "markdown")
-    print_rows(
-        rows, output_format, ["file", "status", "format", "runs", "results"] if brief else None
-    )
+    brief = ["status", "format", "runs", "results", "file"]
+    if output_format == "table":
+        # A long path runs over the edge, rather than turn every row into a list.
+        cells = {name: [printable(cell_text(row[name])) for row in rows] for name in brief}
+        click.echo("\n".join(grid(cells, ("runs", "results"), sys.maxsize)))
+    else:
+        print_rows(rows, output_format, brief if output_format == "markdown" else None)
     for outcome in outcomes:
         # Among the files of a folder, one that holds no results needs no more than its row.
         for note in outcome.notes if outcome.status != "skipped" else ():

@@ -44,11 +44,12 @@ def command(
     Examples:
       benchive query cross-vendor --set benchmark=memory.triad --set dtype=f64
       benchive query simd-speedup latest
-      benchive query outliers tag.rack=3 --set threshold=0.1
+      benchive query outliers tag.rack=3 --set threshold=10%
     """
     from benchive.cli.answers import print_answer
     from benchive.cli.output import print_rows, remark
     from benchive.queries import named, spark
+    from benchive.queries.selectors import no_runs
 
     if name is None:
         listed = [
@@ -64,11 +65,15 @@ def command(
         click.echo(named.named_query(name).with_defaults(), nl=False)
     else:
         chosen = named.named_query(name)
-        asked = open_archive(archive_path), name, selector, settings
-        rows = (
-            spark.query(spark.session(master), *asked) if engine == "spark" else named.query(*asked)
-        )
-        if not rows:
+        archive = open_archive(archive_path)
+        if engine == "spark":
+            spark.require_portable(name)
+            rows = spark.query(spark.session(master), archive, name, selector, settings)
+        else:
+            rows = named.query(archive, name, selector, settings)
+        if not archive.index.runs:
+            remark(str(no_runs(archive)))
+        elif not rows:
             remark(f"Nothing was found. {chosen.notes}")
         elif len(rows) > _MANY and output_format == "table":
             remark(f"{len(rows):,} rows. Narrow them with a selector, or --set benchmark=NAME.")

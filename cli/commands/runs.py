@@ -32,6 +32,7 @@ def command(
     """
     from benchive.cli.output import print_rows, remark
     from benchive.queries.listing import list_runs
+    from benchive.queries.selectors import no_runs
 
     archive = open_archive(archive_path)
     screenful = _SCREENFUL if output_format == "table" and sys.stdout.isatty() else None
@@ -40,7 +41,7 @@ def command(
         rows = list(map(_brief, rows))
     print_rows(rows, output_format)
     if not rows:
-        remark(f"{archive.location} holds no runs. Make one with `benchive collect`.")
+        remark(str(no_runs(archive)))
     elif not limit and len(rows) == screenful:
         remark(f"These are the newest {screenful}; --limit lists more.")
 

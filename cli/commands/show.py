@@ -2,6 +2,7 @@
 
 import click
 
+from benchive.cli.case_options import only_option
 from benchive.cli.options import archive_option, format_option, open_archive
 
 _BRIEF = ("model", "backend", "driver_version", "pci_address", "benchmark", "params", "variant")
@@ -11,7 +12,7 @@ _STATS = ("mean", "stddev", "min", "max", "iterations", "threads")
 
 @click.command("show")
 @click.argument("run", default="latest")
-@click.option("--only", multiple=True, metavar="GLOB", help="Only these benchmarks.")
+@only_option
 @click.option("--environment", is_flag=True, help="List the machine's and the devices' facts.")
 @click.option("--stats", is_flag=True, help="Mean, deviation, extremes, iterations and threads.")
 @format_option

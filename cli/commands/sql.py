@@ -25,10 +25,11 @@ def command(query: str, output_format: str, archive_path: str | None) -> None:
     """
     from benchive.cli.output import print_columns, remark
     from benchive.queries.listing import answer
+    from benchive.queries.selectors import no_runs
 
     if query == "-":
         query = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
     archive = open_archive(archive_path)
     print_columns(answer(archive, query), output_format)
     if not archive.index.runs:
-        remark(f"{archive.location} holds no runs.")
+        remark(str(no_runs(archive)))

@@ -66,7 +66,7 @@ def read_known_failures(path: Path) -> list[Pattern]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines()
     except (OSError, UnicodeError) as error:
-        raise BenchiveError(f"Cannot read {path}: {error}") from error
+        raise BenchiveError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
     return [patterns.parse(text) for line in lines if (text := line.partition("#")[0].strip())]
 
 

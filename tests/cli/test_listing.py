@@ -91,6 +91,15 @@ def test_show_lists_filters_and_describes_results(archive):
     assert "Did you mean math.sin" in mistyped.stderr
 
 
+@pytest.mark.parametrize(
+    ("only", "count"), [("compute", 2), ("compute.fma width=4", 1), ("* dtype=f32 [width=4]", 1)]
+)
+def test_show_takes_cases_as_they_are_printed(archive, only, count):
+    results = [make_result(variant={"width": width}) for width in "14"]
+    archive.add(make_run(make_device(*results, make_result("memory.read"))))
+    assert len(benchive("show", "--only", only, "--format", "json").rows) == count
+
+
 def test_show_gives_facts_and_why_one_is_absent(archive):
     archive.add(make_run())
     assert "(absent: no cpufreq)" in benchive("show", "--environment").stdout

@@ -39,6 +39,13 @@ def test_the_archive_may_be_named_before_or_after_the_command(tmp_path):
     assert benchive("runs", "--archive", tmp_path / "none", "--format", "json").rows == []
 
 
+def test_a_long_path_takes_one_line_of_an_imports_table(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    (file := tmp_path / f"{'long' * 30}.csv").write_text("benchmark,value,unit\nsort,2,s\n")
+    _, _, row = benchive("import", file, "--archive", tmp_path / "archive").stdout.splitlines()
+    assert row.startswith("added") and row.endswith(str(file))
+
+
 def test_a_closed_pipe_is_quiet():
     command = [sys.executable, "-c", PROGRAM, "sql", "FROM range(100000)"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:

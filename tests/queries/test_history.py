@@ -90,6 +90,15 @@ def test_unnamed_devices_line_up_only_within_a_machine(tmp_path, name, lengths):
     assert any(series.steps for series in found) == bool(name)
 
 
+def test_many_series_are_shown_by_their_steps(tmp_path):
+    for value in (1, 1, 1, 9, 9, 9):
+        steady = [make_result("memory.read", variant={"n": str(n)}) for n in range(50)]
+        Archive(tmp_path).add(make_run(make_device(make_result(value=value), *steady)))
+    shown = benchive("history", "--archive", tmp_path).stdout
+    assert "compute.fma" in shown and "51 series" in shown and "memory.read" not in shown
+    assert benchive("history", "--all", "--archive", tmp_path).stdout.count("memory.read") == 50
+
+
 def test_undated_points_make_no_step(tmp_path):
     for value in (1, 1, 1, 9, 9, 9):
         add(tmp_path, value, started_at=None)

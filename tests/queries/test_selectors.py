@@ -38,6 +38,7 @@ def archive(tmp_path_factory):
         ("machine_name=", [OLD], 2),
         ("param.level=dram,params.dtype=f32", [OLD, NEW], 3),
         ("variant.width=4,threads=8,verified=true", [MIDDLE], 1),
+        ("started_at=2026,vendor=nvidia", [OLD, MIDDLE], 3),
         ("flags=noisy", [MIDDLE], 1),
         ("driver_version=6.0,driver_version=7.1", [NEW], 4),
     ],
@@ -53,6 +54,9 @@ def test_a_selector_names_runs_and_results(archive, text, run_ids, results):
     ("text", "message"),
     [
         ("lastest", "Did you mean latest"),
+        ("h100", "Did you mean model=H100"),
+        ("triad", "Did you mean benchmark=memory.triad"),
+        ("vendor=amd backend=cuda", "put commas"),
         ("vendr=amd", "Did you mean vendor"),
         ("dtype=f32", "params.dtype"),
         ("vendor=nvida", "Did you mean nvidia"),
