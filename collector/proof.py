@@ -18,10 +18,6 @@ LONGEST_S = 0.1
 """Doubt is settled with longer samples, up to this: far below any display's watchdog."""
 
 
-def _length(timing: Timing) -> float:
-    return timing.quickest_s or timing.host_s
-
-
 def _busy_s(timing: Timing) -> float:
     """The time that the work itself took, without waiting for a thread that the system held up."""
     return timing.quickest_s or timing.seconds

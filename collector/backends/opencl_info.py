@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import struct
-import sys
 from typing import Any
 
 import pyopencl as cl
@@ -11,6 +10,7 @@ import pyopencl as cl
 from benchive.collector.backends import nvidia
 from benchive.collector.backends.base import Description
 from benchive.collector.backends.gpu import l2_fact
+from benchive.collector.backends.opencl_queue import c_function
 from benchive.collector.fingerprint.cpu import describe_cpu
 from benchive.collector.fingerprint.gpu import describe_gpu
 from benchive.collector.fingerprint.hardware import Hardware
@@ -23,15 +23,9 @@ _UUID_KHR, _PCI_BUS_INFO_KHR, _SUB_GROUP_SIZES_INTEL = 0x106A, 0x410F, 0x4108
 
 
 def _query(device: Any, name: int, size: int) -> bytes | None:
-    # PyOpenCL's extension module leads to the loader that it was linked with.
-    loader = ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else cl._cl.__file__)
-    answer = ctypes.create_string_buffer(size)
-    handle = ctypes.c_void_p(device.int_ptr)
-    return (
-        None
-        if loader.clGetDeviceInfo(handle, name, ctypes.c_size_t(size), answer, None)
-        else answer.raw
-    )
+    answer, handle = ctypes.create_string_buffer(size), ctypes.c_void_p(device.int_ptr)
+    failed = c_function("GetDeviceInfo")(handle, name, ctypes.c_size_t(size), answer, None)
+    return None if failed else answer.raw
 
 
 def _pci_address(device: Any, extensions: set[str]) -> str | None:

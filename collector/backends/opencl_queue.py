@@ -23,19 +23,19 @@ _NO_EVENTS = 0, 0, 0
 
 
 @functools.cache
-def _function(name: str) -> Any:
+def c_function(name: str) -> Any:
     # Looking through PyOpenCL's own module finds the loader that it is linked to.
     return ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else cl._cl.__file__)["cl" + name]
 
 
 def _call(name: str, *arguments: Any) -> Calls:
-    return [Call(_function(name), arguments)]
+    return [Call(c_function(name), arguments)]
 
 
 def _making(made: Late, name: str, *arguments: Any) -> Calls:
     """A call that returns an object, and gives its status through one more argument."""
     status = words(0)
-    return [Call(_function(name), (*arguments, status), made.word, status)]
+    return [Call(c_function(name), (*arguments, status), made.word, status)]
 
 
 def _size_and_word(argument: Any) -> tuple[int, Any]:

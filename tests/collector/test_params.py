@@ -53,6 +53,10 @@ def test_a_listed_number_combines_as_freely_as_any_other(targets):
     assert {plan.params["threads"] for plan in plans(targets[:1], "matrix.gemm", n=2048)} == {"all"}
 
 
+def test_a_copy_too_short_to_hide_a_kernel_gets_no_figure(targets):
+    assert all("outlast" in p.unsupported for p in plans(targets, "transfer.overlap", bytes=100))
+
+
 def test_a_ring_must_fit_on_the_host_too(monkeypatch):
     monkeypatch.setattr(base, "free_memory", lambda: 1 << 30)
     card = types.SimpleNamespace(_pool={}, spare_bytes=lambda place: 80 << 30)

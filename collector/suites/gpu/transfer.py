@@ -82,6 +82,8 @@ COPIES = [
 def overlap(target: Target, bytes: int, queues: int) -> Recipe:
     if bytes > 4 * LARGE:
         raise Unsupported("a kernel as long as this copy might trip a display's watchdog")
+    if bytes < LARGE // 16:
+        raise Unsupported("the shortest kernel might outlast a copy of less than 4 MiB")
     compute = peak_fma(target)
     sent, received, check = _pair("sent", "received", ("pinned", "device"), bytes)
     return dataclasses.replace(
