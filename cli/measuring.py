@@ -1,6 +1,7 @@
 """What the commands that run kernels share: options, the progress bar, signals and saving."""
 
 import contextlib
+import os
 import signal
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
     from benchive.schema.records import Run
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+_STOPPING = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def _options(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -131,13 +134,18 @@ def progress_bar() -> Iterator["Progress"]:
 
 @contextlib.contextmanager
 def stoppable() -> Iterator[None]:
-    """The first Ctrl-C or SIGTERM ends measuring. Later ones must not spoil the saving."""
+    """The first Ctrl-C, SIGTERM or SIGHUP ends measuring. Later ones must not spoil the saving."""
 
     def stop(number: int, frame: object) -> None:
         _ignore_signals()
+        if number not in (signal.SIGINT, signal.SIGTERM):
+            # The terminal is gone, and writing to it would fail before the run is saved.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         raise KeyboardInterrupt
 
-    previous = {number: signal.signal(number, stop) for number in (signal.SIGINT, signal.SIGTERM)}
+    # Under nohup a hang-up is ignored, and must stay so.
+    heeded = [n for n in _STOPPING if n.name != "SIGHUP" or signal.getsignal(n) != signal.SIG_IGN]
+    previous = {number: signal.signal(number, stop) for number in heeded}
     try:
         yield
     except KeyboardInterrupt:
@@ -150,7 +158,7 @@ def stoppable() -> Iterator[None]:
 
 
 def _ignore_signals() -> None:
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOPPING:
         signal.signal(number, signal.SIG_IGN)
 
 

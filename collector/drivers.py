@@ -47,6 +47,9 @@ class Driver:
         threads = max(1, min(len(limits.affinity), int(limits.cpu_quota or sys.maxsize)))
         for name in ("POCL_MAX_PTHREAD_COUNT", "POCL_CPU_MAX_CU_COUNT"):
             environment.setdefault(name, str(threads))
+        # Unpinned, two of its threads often share a core. It can pin only to the first CPUs.
+        if sorted(limits.affinity) == list(range(threads)):
+            environment.setdefault("POCL_AFFINITY", "1")
         return environment
 
 

@@ -62,7 +62,7 @@ def between_rounds(process):
     return len(family) == 2 and before == [member.cpu_times() for member in family] and family[1]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_saves_the_finished_rounds(tmp_path, number):
     process = start(*ONE_CASE, f"--archive={tmp_path}")
     worker = wait_for(lambda: between_rounds(process))
