@@ -21,6 +21,7 @@ _STATISTIC = re.compile(
     r"|(alloc)?ratio(sd)?|scaled(sd)?|rank|baseline|logicalgroup|gen[012].*|allocated.*|codesize"
     r"|completedworkitems|lockcontentions|exceptions"
 )
+_REMARK = re.compile(r"(note|remark|comment)s?")
 _MEASURED = re.compile(r"\d.*\s\S+|\d[\d.,]*[.,]\d+|NA|-")
 
 
@@ -46,7 +47,7 @@ def parameter_columns(keys: Sequence[str], rows: Sequence[Row], mean: str) -> li
 
     def is_parameter(key: str) -> bool:
         cells = {row.cells[key] for row in rows}
-        if key in described or cells <= {"Default", ""}:
+        if key in described or cells <= {"Default", ""} or _REMARK.fullmatch(key):
             return False
         titled = bool(_STATISTIC.fullmatch(_bare(key)))
         measured = any(map(_MEASURED.fullmatch, cells))

@@ -292,7 +292,7 @@ def test_benchmarkdotnet_columns_may_be_moved_and_respelt(parse, order, spell):
 
 
 def test_benchmarkdotnet_parameters_and_statistics_may_have_any_title(results):
-    text = "Method,Max,Load,Mean,Rank,Throughput\nMd5,100,0.75,2.5 ns,1,3.2 GB/s\n"
+    text = "Method,Max,Load,Mean,Rank,Throughput,Notes\nMd5,100,0.75,2.5 ns,1,3.2 GB/s,fine\n"
     assert results(text)["Md5 Load=0.75 Max=100"].params == {"Max": "100", "Load": "0.75"}
 
 
