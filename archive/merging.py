@@ -33,11 +33,7 @@ class Merged:
 
 def locate(given: str | os.PathLike[str]) -> Path:
     """The word `reference` names the dataset that ships with Benchive; `./reference` is a path."""
-    if given != "reference":
-        return Path(given)
-    if not REFERENCE.is_file():
-        raise BenchiveError("This installation of Benchive lacks the reference dataset.")
-    return REFERENCE
+    return REFERENCE if given == "reference" else Path(given)
 
 
 def is_mergeable(path: Path) -> bool:

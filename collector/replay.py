@@ -146,6 +146,12 @@ def _obstacle(plan: Plan, target: Target) -> str | None:
     unknown |= {check.kind for check in recipe.checks} - checks.KINDS.keys()
     if unknown:
         return f"this release has no generator or check {min(unknown)}"
+    # These params were resolved for the recorded device, and would be false labels here.
+    threads, some = len(recipe.launch.cpus), plan.params.keys() & {"cores", "node"}
+    if plan.params.get("threads") == "all" and not some and 0 < threads < target.units:
+        return f"threads=all meant {threads}, and would mean {target.units} here"
+    if plan.params.get("level") == "dram" and 0 < (recipe.bytes or 0) < 2 * target.cache_bytes:
+        return "its arrays would not outgrow this device's cache"
     needed = sum(inputs.size(buffer) for buffer in recipe.buffers if buffer.place == "device")
     if needed > target.memory:
         return f"it needs {needed >> 20} MiB, and the device has {target.memory >> 20}"

@@ -140,9 +140,12 @@ def test_a_stranger_retracts_our_runs_only_if_we_ask(archive):
     assert counted() == {B}
 
 
-def test_the_word_reference_names_the_shipped_dataset(archive, monkeypatch):
-    monkeypatch.setattr(merging, "REFERENCE", Path("shipped.zip"))
-    absent = merge("reference")
-    assert absent.status == 2 and "lacks the reference dataset" in absent.stderr
-    benchive("export", "run_id=*", "shipped.zip")
-    assert merge("reference").rows[0]["run_ids"] == [A, B]
+def test_the_word_reference_names_the_shipped_dataset(tmp_path):
+    where = f"--archive={tmp_path / 'new'}"
+    assert benchive("import", "reference", where).status == 0
+    seen = "SELECT DISTINCT concat_ws(' ', vendor, backend, driver_name) AS setup FROM results"
+    assert {row["setup"] for row in benchive("sql", seen, where, "--format=json").rows} == {
+        *("nvidia cuda nvidia", "nvidia opencl nvidia", "amd cpu llvm", "intel cpu llvm"),
+        *("amd opencl pocl", "amd opencl intel"),
+    }
+    assert merging.REFERENCE.stat().st_size < 5e6
