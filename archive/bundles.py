@@ -94,7 +94,8 @@ def open_bundle(path: Path) -> Iterator[Bundle]:
     try:
         zipped = zipfile.ZipFile(path)
     except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile) as error:
-        raise BenchiveError(f"not readable as a zip: {error}") from error
+        cause = getattr(error, "strerror", None) or error
+        raise BenchiveError(f"not readable as a zip: {cause}") from error
     with zipped:
         yield _zip(zipped, path.stat().st_size)
 

@@ -17,7 +17,7 @@ def open_store(location: str | os.PathLike[str]) -> Store:
     if "://" in text:
         return Remote(text)
     path = Path(text).expanduser()
-    if path.suffix.lower() == ".zip" and path.is_file():
+    if path.suffix.lower() == ".zip" and not path.is_dir():
         from benchive.archive.bundles import check_zip
 
         check_zip(path)

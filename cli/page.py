@@ -10,7 +10,7 @@ from benchive.cli.summary import print_text
 from benchive.queries import markdown
 from benchive.queries.markdown import escape, printable
 
-_WORDS = {"case", "verdict", "family", "notes", "device", "trend", "at", "code", "driver"}
+_WORDS = {"case", "verdict", "family", "notes", "trend", "at", "code", "driver"}
 
 
 def cut(lines: Sequence[str], limit: int | None) -> Sequence[str]:

@@ -46,6 +46,12 @@ def test_a_long_path_takes_one_line_of_an_imports_table(tmp_path, monkeypatch):
     assert row.startswith("added") and row.endswith(str(file))
 
 
+def test_a_missing_zip_is_not_an_empty_archive(tmp_path):
+    outcome = benchive("runs", "--archive", tmp_path / "typo.zip")
+    assert outcome.status == 2
+    assert "typo.zip" in outcome.stderr and "No such file" in outcome.stderr
+
+
 def test_a_closed_pipe_is_quiet():
     command = [sys.executable, "-c", PROGRAM, "sql", "FROM range(100000)"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
