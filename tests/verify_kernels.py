@@ -1,8 +1,8 @@
 """Runs every default GPU case once, untimed and in this process, for tools that watch kernels.
 
-    compute-sanitizer --error-exitcode 1 python tests/verify_kernels.py cuda
-    oclgrind --data-races --global-mem-size 4000000000 python tests/verify_kernels.py opencl --small
-    python tests/verify_kernels.py opencl --driver PATH
+compute-sanitizer --error-exitcode 1 python tests/verify_kernels.py cuda
+oclgrind --data-races --global-mem-size 4000000000 python tests/verify_kernels.py opencl --small
+python tests/verify_kernels.py opencl --driver PATH
 """
 
 import argparse
