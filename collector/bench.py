@@ -10,7 +10,7 @@ from typing import Any
 from benchive.collector import proof
 from benchive.collector.backends.base import Description, Device
 from benchive.collector.fingerprint.sensors import Conditions
-from benchive.collector.outcomes import CaseError, Invalid
+from benchive.collector.outcomes import CaseError
 from benchive.collector.procedures import find_procedure
 from benchive.collector.procedures.base import Procedure
 from benchive.collector.timing import Timing
@@ -110,8 +110,7 @@ class Bench:
         timings = procedure.series(warm_up + [iterations] * request.samples)[len(warm_up) :]
         conditions = _conditions(procedure)
         for timing in timings:
-            if not proof.plausible(timing):
-                raise Invalid(proof.disagreement(timing))
+            proof.check_sample(procedure, timing)
         if request.verify:
             procedure.verify()
         return Reply("ok", None, iterations, timings, conditions, procedure.metrics)

@@ -75,7 +75,9 @@ def _growth_doubt(
     brief, lasting = min(map(_busy_s, short)), min(map(_busy_s, long))
     # The host's own repeats cannot vanish, and their first may bear a cost that users also meet.
     power = GROWTH / 2 if procedure.repeats_work else GROWTH
-    if lasting >= brief * (many / few) ** power:
+    # No real loop gets through the most iterations there are in one sample.
+    endless = many == procedure.max_iterations and not procedure.repeats_work
+    if lasting >= brief * (many / few) ** power and not endless:
         return None
     return (
         f"time does not grow with work: {few} iterations took {brief:.3g} s, "
@@ -92,6 +94,15 @@ def _timer_doubt(short: Sequence[Timing], long: Sequence[Timing]) -> str | None:
     brief, lasting = min(short, key=lag), min(long, key=lag)
     allowed = TIMER_TOLERANCE * abs(lasting.host_s - brief.host_s)
     return None if abs(lag(lasting) - lag(brief)) <= allowed else disagreement(lasting)
+
+
+def check_sample(procedure: Procedure[Any], timing: Timing) -> None:
+    """Raise `Invalid` for a sample that the proof does not cover."""
+    if not plausible(timing):
+        raise Invalid(disagreement(timing))
+    # Interruptions can make a loop that is not there seem to take time, but not in every sample.
+    if not procedure.repeats_work and timing.seconds < procedure.recipe.sample_s / 20:
+        raise Invalid(f"time does not grow with work: a whole sample took {timing.seconds:.3g} s")
 
 
 def plausible(timing: Timing) -> bool:

@@ -32,6 +32,9 @@ class Difference(Launching):
             extra = _cost(whole) - min(map(_cost, controls))
             if pair >= fewest and extra > 0:
                 return dataclasses.replace(whole, counted=extra)
+        if whole.seconds < self.recipe.sample_s / 2:
+            # Too short to tell, as while calibrating. No sample is taken with a count of 0.
+            return dataclasses.replace(whole, counted=0)
         raise Unsupported("the calls cost too little to be told from the loop around them")
 
     def run_for_checks(self) -> None:

@@ -119,6 +119,26 @@ def test_a_timer_that_is_off_never_passes(step_s, lag_s, seed, timer):
         proof.prove(device, proof.calibrate(device))
 
 
+class Vanished(Procedure):
+    """A loop that is not there, on a machine that often holds it up."""
+
+    def __init__(self, seed):
+        super().__init__(None, Recipe(procedure="", work=1))
+        self.noise = random.Random(seed)
+
+    def run(self, iterations):
+        seconds = 1e-7 * self.noise.uniform(1, 5) + 0.003 * (self.noise.random() < 0.2)
+        return Timing(seconds, seconds)
+
+
+def test_noise_never_vouches_for_a_loop_that_is_not_there():
+    for seed in range(500):
+        device = Vanished(seed)
+        with pytest.raises(Invalid, match="does not grow"):
+            for timing in device.series([proof.prove(device, proof.calibrate(device))] * 18):
+                proof.check_sample(device, timing)
+
+
 @both
 def test_plans_read_back_from_parquet_run_and_build_alike(backend, tmp_path):
     widest = {"threads": ["1"]} if backend == "cpu" else {"width": ["16"], "form": ["fma"]}
