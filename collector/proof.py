@@ -11,6 +11,9 @@ from benchive.collector.timing import Timing
 GROWTH = 0.8
 """Time must grow at least as this power of the work, which leaves a tenth to fixed costs."""
 
+UNSEEN = 0.1
+"""The share of the host's time that the device's timer may miss in a short sample."""
+
 ATTEMPTS = 8
 TIMER_TOLERANCE = 0.03
 TIMER_RESOLUTION_S = 20e-6
@@ -21,6 +24,10 @@ LONGEST_S = 0.1
 def _busy_s(timing: Timing) -> float:
     """The time that the work itself took, without waiting for a thread that the system held up."""
     return timing.quickest_s or timing.seconds
+
+
+def _lag(timing: Timing) -> float:
+    return timing.host_s - timing.seconds
 
 
 def _shortfall(procedure: Procedure[Any], timing: Timing) -> float:
@@ -56,8 +63,16 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
             # An interruption misled the calibration.
             iterations = min(round(many * min(factor, 64)), limit)
             continue
+        closest = min(long, key=_lag)
+        lengthy, counts_cycles = closest.host_s >= LONGEST_S / 2, procedure.recipe.unit == "cycles"
+        unseen = closest.seconds > 0 and _lag(closest) > UNSEEN * closest.host_s
+        if unseen and many < limit and not lengthy and not counts_cycles:
+            # A slow launch and a false timer look alike until the sample outweighs the launch.
+            iterations = min(2 * many, limit)
+            continue
         doubt = (
             next((disagreement(timing) for timing in timings if not plausible(timing)), None)
+            or (lengthy and _timer_doubt(every_short, long))
             or _growth_doubt(procedure, few, many, short, long)
             or _timer_doubt(every_short, long)
         )
@@ -65,7 +80,7 @@ def prove(procedure: Procedure[Any], iterations: int) -> int:
             return iterations
         if (doubts := doubts + 1) == ATTEMPTS:
             raise Invalid(doubt)
-        if doubts > 1 and min(timing.host_s for timing in long) < LONGEST_S / 2:
+        if doubts > 1 and not lengthy:
             iterations = min(2 * many, limit)
 
 
@@ -88,12 +103,9 @@ def _growth_doubt(
 def _timer_doubt(short: Sequence[Timing], long: Sequence[Timing]) -> str | None:
     """The host also sees the launch and the wait, but those do not grow with the sample."""
 
-    def lag(timing: Timing) -> float:
-        return timing.host_s - timing.seconds
-
-    brief, lasting = min(short, key=lag), min(long, key=lag)
+    brief, lasting = min(short, key=_lag), min(long, key=_lag)
     allowed = TIMER_TOLERANCE * abs(lasting.host_s - brief.host_s)
-    return None if abs(lag(lasting) - lag(brief)) <= allowed else disagreement(lasting)
+    return None if abs(_lag(lasting) - _lag(brief)) <= allowed else disagreement(lasting)
 
 
 def check_sample(procedure: Procedure[Any], timing: Timing) -> None:

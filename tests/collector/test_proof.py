@@ -119,6 +119,25 @@ def test_a_timer_that_is_off_never_passes(step_s, lag_s, seed, timer):
         proof.prove(device, proof.calibrate(device))
 
 
+class HeldUp(Modelled):
+    """Half of its launches wait for a time slice."""
+
+    def run(self, iterations):
+        timing = super().run(iterations)
+        wait_s = self.noise.uniform(0, 0.004) * (self.noise.random() < 0.5)
+        return dataclasses.replace(timing, host_s=timing.host_s + wait_s)
+
+
+def test_a_loaded_host_hides_no_false_timer_and_fails_no_true_one():
+    for seed in range(300):
+        honest = HeldUp(1e-6, 0, 5e-5, seed)
+        assert proof.prove(honest, proof.calibrate(honest)) > 1000
+        for timer in (0.5, 0.85):
+            device = HeldUp(1e-6, 0, 5e-5, seed, timer)
+            with pytest.raises(Invalid, match="timer"):
+                proof.prove(device, proof.calibrate(device))
+
+
 class Vanished(Procedure):
     """A loop that is not there, on a machine that often holds it up."""
 
