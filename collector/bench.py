@@ -3,12 +3,12 @@
 import dataclasses
 import importlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from benchive.collector import proof
-from benchive.collector.backends.base import Description, Device
+from benchive.collector.backends.base import Description, Device, Sensors
 from benchive.collector.fingerprint.sensors import Conditions
 from benchive.collector.outcomes import CaseError
 from benchive.collector.procedures import find_procedure
@@ -55,6 +55,7 @@ class Bench:
         self._devices: list[Device] = []
         self._procedures: dict[tuple[int, int], Procedure[Any]] = {}
         self._idle_since: dict[int, float] = {}
+        self._warm_state: Hashable = None
 
     def open(self, backend: str, arguments: Sequence[str]) -> list[Description]:
         module = importlib.import_module(f"benchive.collector.backends.{backend}")
@@ -68,6 +69,7 @@ class Bench:
     def rest(self, device: int) -> None:
         self._devices[device].activate()
         self._devices[device].rest()
+        self._warm_state = None
 
     def measure(self, device: int, request: Request) -> Reply:
         try:
@@ -88,37 +90,44 @@ class Bench:
     def _measure(self, index: int, request: Request) -> Reply:
         device, recipe, iterations = self._devices[index], request.recipe, request.iterations
         device.activate()
-        if (procedure := self._procedures.get((index, request.case))) is None:
+        found, self._warm_state = self._warm_state, None
+        state = recipe.warm_state and (index, recipe.warm_state, len(recipe.launch.cpus))
+        procedure = self._procedures.get((index, request.case))
+        # Each run numbers its cases from 0, and a machine may be kept open for several.
+        if procedure is None or iterations is None:
             procedure = find_procedure(recipe.procedure)(device, recipe)
             if not procedure.one_shot:
                 procedure.verify()
             self._procedures[index, request.case] = procedure
         if procedure.one_shot:
-            device.sensors(recipe).start()
+            (sensors := device.sensors(recipe)).start()
             timing = procedure.run(1)
-            return Reply("ok", None, 1, [timing], _conditions(procedure), procedure.metrics)
+            conditions = _conditions(procedure, sensors)
+            return Reply("ok", None, 1, [timing], conditions, procedure.metrics)
         if time.monotonic() - self._idle_since.get(index, -PAUSE_S) >= PAUSE_S:
-            awake = time.monotonic() + device.wake_s
+            awake, found = time.monotonic() + device.wake_s, None
             while time.monotonic() < awake:
                 procedure.run(iterations or proof.calibrate(procedure))
         if iterations is None:
             if recipe.warm_iterations > 1:
                 procedure.run(recipe.warm_iterations)
-            iterations = proof.prove(procedure, proof.calibrate(procedure))
-        device.sensors(recipe).start()
-        warm_up = [max(recipe.warm_iterations, iterations // 2)] if recipe.warm_iterations else []
-        timings = procedure.series(warm_up + [iterations] * request.samples)[len(warm_up) :]
-        conditions = _conditions(procedure)
+            iterations, found = proof.prove(procedure, proof.calibrate(procedure)), state
+        cold = 1 if state and state == found else recipe.warm_iterations
+        warm_up = [max(cold, iterations // 2)] if cold else []
+        device.settle(recipe)
+        (sensors := device.sensors(recipe)).start()
+        timings = procedure.take_round(warm_up, iterations, request.samples)
+        conditions = _conditions(procedure, sensors)
         for timing in timings:
             proof.check_sample(procedure, timing)
         if request.verify:
             procedure.verify()
+        self._warm_state = state
         return Reply("ok", None, iterations, timings, conditions, procedure.metrics)
 
 
-def _conditions(procedure: Procedure[Any]) -> Conditions:
+def _conditions(procedure: Procedure[Any], sensors: Sensors) -> Conditions:
     """The sensors after a case. If it pulled the clocks down itself, the next must not pay."""
-    sensors = procedure.device.sensors(procedure.recipe)
     conditions: Conditions = sensors.read()
     until = time.monotonic() + RECOVERY_S
     while procedure.heavy and sensors.read().throttle and time.monotonic() < until:

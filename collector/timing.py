@@ -18,6 +18,8 @@ class Timing:
     """The clock as measured by the procedure, which is truer than a sensor's."""
     quickest_s: float | None = None
     """The quickest thread's own time, which leaves out waiting for a thread that was held up."""
+    load: float = 0
+    """The share of the core that its other hardware thread took, which the system may not see."""
 
     def value(self, unit: str, work: float) -> float:
         work *= self.share

@@ -60,6 +60,12 @@ class Launch:
     """Dynamic shared memory, on CUDA."""
     cpus: tuple[int, ...] = ()
     """On a CPU, where each thread is pinned."""
+    movable: bool = False
+    """A lone thread may leave a shared core for a free one of the same kind, node and cache."""
+
+    @property
+    def moves(self) -> bool:
+        return self.movable and len(self.cpus) == 1
 
 
 @dataclass(frozen=True)
@@ -95,6 +101,8 @@ class Recipe:
     """The iterations after which the checks hold."""
     warm_iterations: int = 1
     """The fewest iterations that bring caches to their steady state."""
+    warm_state: str = ""
+    """Names that state. Of cases in a row that share one, only the first has to bring it about."""
     sample_s: float = 0.002
     """How long a sample should last."""
     ceiling: str | None = None

@@ -105,6 +105,9 @@ class Device(ABC):
     def activate(self) -> None:  # noqa: B027
         """Make this the device that the driver's calls address."""
 
+    def settle(self, recipe: Recipe) -> None:  # noqa: B027
+        """Choose where the next round of a case runs, if there is a choice."""
+
     def placement(self, recipe: Recipe) -> Hashable:
         """Recipes share buffers only if this is equal for them."""
         return None

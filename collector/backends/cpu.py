@@ -13,6 +13,7 @@ from threadpoolctl import ThreadpoolController
 from benchive.collector import inputs
 from benchive.collector.backends import llvm
 from benchive.collector.backends.base import Description, Device, Memory, Program, Sensors
+from benchive.collector.backends.cores import Cores
 from benchive.collector.backends.cpu_info import describe
 from benchive.collector.backends.team import Team
 from benchive.collector.fingerprint.limits import free_memory
@@ -22,6 +23,11 @@ from benchive.schema.plans import Buffer, Recipe, Source
 from benchive.schema.records import Kernel
 
 HUGE_PAGE = 2 << 20
+
+_CACHED = range(8 << 10, (16 << 20) + 1)
+"""The sizes of arrays that may fill a good part of some cache."""
+
+_NOTHING = Source("numba", "def run(iterations): pass", options=("signature=i64",))
 
 
 def devices() -> list[Device]:
@@ -39,12 +45,20 @@ class Cpu(Device):
         self.blas = blas
         assert self.target.topology
         self.about = {cpu.id: cpu for cpu in self.target.topology.cpus}
-        self.team = Team()
+        self.team = Team(self.target.units)
+        self.cores = Cores(self.target)
+        self._retired: list[Memory] = []
         self._latest: dict[Source, Source] = {}
         self._sensors = functools.cache(CpuSensors)
 
     def cpus(self, recipe: Recipe) -> tuple[int, ...]:
-        return self.target.place(recipe.launch.cpus)
+        cpus = self.target.place(recipe.launch.cpus)
+        return (self.cores.stand_in(cpus[0]),) if recipe.launch.moves else cpus
+
+    def settle(self, recipe: Recipe) -> None:
+        if recipe.launch.moves:
+            self.memory(recipe)  # Making new arrays would let the chosen core go again.
+            self.cores.move(self.target.place(recipe.launch.cpus)[0], self.team.scout)
 
     def build(self, source: Source) -> Program:
         if source.language == "llvm":
@@ -56,7 +70,9 @@ class Cpu(Device):
         return numba_jit.build(source)
 
     def build_ahead(self, sources: Iterable[Source]) -> None:
-        super().build_ahead(source for source in sources if source.language != "numba")
+        """numba's kernels wait for their types, but it can load while LLVM builds the others."""
+        listed = [_NOTHING if source.language == "numba" else source for source in sources]
+        super().build_ahead(sorted(dict.fromkeys(listed), key=lambda source: source != _NOTHING))
 
     def typed(self, recipe: Recipe) -> Source:
         """A recipe's source. numba builds one for each set of argument types, so they are added."""
@@ -72,8 +88,14 @@ class Cpu(Device):
         return super().kernel(self._latest.get(source, source))
 
     def rest(self) -> None:
+        """Where an array lies decides which of its lines collide in a cache, by up to a third.
+
+        So each round gets other pages: the last round's are held until the next has its own.
+        """
         self.team.dismiss()
         super().rest()
+        moving = [k for k, memory in self._pool.items() if inputs.size(memory.buffer) in _CACHED]
+        self._retired = [self._pool.pop(key) for key in moving]
 
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._sensors(self.cpus(recipe))
@@ -92,7 +114,7 @@ class Cpu(Device):
         if sys.platform == "linux":
             # A shared mapping, which is Python's default, gets no huge pages.
             pages = mmap.mmap(-1, length, flags=mmap.MAP_PRIVATE)
-            small = buffer.place == "small_pages"
+            small = buffer.place == "small_pages" or inputs.size(buffer) <= mmap.PAGESIZE
             with contextlib.suppress(OSError):  # The kernel may be built without huge pages.
                 pages.madvise(mmap.MADV_NOHUGEPAGE if small else mmap.MADV_HUGEPAGE)
         else:
@@ -105,6 +127,8 @@ class Cpu(Device):
 
     def _touch(self, array: inputs.Array, piece: int, cpus: Sequence[int]) -> None:
         """A page lands on the node of the thread that first writes it."""
+        if array.nbytes <= _CACHED[-1] and len({cpu.node for cpu in self.about.values()}) == 1:
+            return  # Filling it will do, and leaves the team spinning.
         if len({self.about[cpu].node for cpu in cpus}) == 1:
             node = self.about[cpus[0]].node
             cpus = [cpu for cpu in self.target.cpus if self.about[cpu].node == node]
@@ -120,7 +144,7 @@ class Cpu(Device):
     def _in_blocks(self, count: int, block: int, job: Callable[[int, int], bool]) -> bool:
         """Whether `job(start, stop)` holds for every block. Large arrays get every core."""
         starts = range(0, count, block)
-        cpus = self.target.cpus[: min(self.target.units, 1 + len(starts) // 8)]
+        cpus = self.target.cpus[: min(self.target.units, 1 + len(starts) // 24)]
 
         def share(thread: int) -> bool:
             return all(job(at, min(at + block, count)) for at in starts[thread :: len(cpus)])

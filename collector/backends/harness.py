@@ -9,21 +9,30 @@ import numpy as np
 SLOTS = 12
 """A kernel takes up to this many pointers and 64-bit integers."""
 
-SLOT = np.dtype([("value", "i8"), ("step", "i8"), ("start", "i8"), ("end", "i8")])
-"""An argument. After each call it moves on by `step`, and from `end` it returns to `start`."""
+_FIELDS = ("value", "within", "part", "piece", "step", "start", "end")
+
+SLOT = np.dtype([(name, "i8") for name in _FIELDS])
+"""An argument: `value` plus `within`, which grows by `part` after each call. When that reaches
+`piece` it returns to 0, and `value` moves on by `step`, and from `end` back to `start`."""
 
 PROBE_CYCLES = 65536
 
+STAMPS = 4
+"""The times of a sample's start and end, and of the ends of the two probes that follow it."""
+
 RACE = -1
+
+LIMIT_UNIT = 4096
+"""A limit on the ratio of the second probe's time to the first's is passed in these parts."""
 
 if sys.platform == "win32":
     _CLOCK, _CLOCK_ARGUMENTS = ctypes.windll.kernel32.QueryPerformanceCounter, ""
     _ticks = ctypes.c_int64()
     ctypes.windll.kernel32.QueryPerformanceFrequency(ctypes.byref(_ticks))
-    TICK_S = np.array([1 / _ticks.value, 0])
+    TICK_S, _FINE_TICKS = np.array([1 / _ticks.value, 0]), 1
 else:
     _CLOCK, _CLOCK_ARGUMENTS = ctypes.CDLL(None).clock_gettime, f"i32 {time.CLOCK_MONOTONIC_RAW}, "
-    TICK_S = np.array([1, 1e-9])
+    TICK_S, _FINE_TICKS = np.array([1, 1e-9]), 10**9
 
 
 CLOCK = ctypes.cast(_CLOCK, ctypes.c_void_p).value
@@ -38,38 +47,87 @@ def _each(template: str, count: int = SLOTS, glue: str = "\n  ") -> str:
     return glue.join(template.format(i=i, j=i + 1) for i in range(count))
 
 
-_LOAD = """%slot{i} = getelementptr [4 x i64], ptr %slots, i64 {i}
-  %all{i} = load [4 x i64], ptr %slot{i}
-  %value{i} = extractvalue [4 x i64] %all{i}, 0"""
+def _fields(*names: str) -> str:
+    places = {name: 8 * _FIELDS.index(name) for name in names}
+    return "\n  ".join(
+        f"""%at_{name}{{i}} = getelementptr i8, ptr %slot{{i}}, i64 {place}
+  %{name}{{i}} = load i64, ptr %at_{name}{{i}}"""
+        for name, place in places.items()
+    )
 
-_ADVANCE = """%step{i} = extractvalue [4 x i64] %all{i}, 1
-  %start{i} = extractvalue [4 x i64] %all{i}, 2
-  %end{i} = extractvalue [4 x i64] %all{i}, 3
-  %moved{i} = add i64 %value{i}, %step{i}
+
+_LOAD = f"""%slot{{i}} = getelementptr [{SLOT.itemsize} x i8], ptr %slots, i64 {{i}}
+  {_fields("value", "within")}
+  %argument{{i}} = add i64 %value{{i}}, %within{{i}}"""
+
+_ADVANCE = (
+    _fields("part", "piece", "step", "start", "end")
+    + """
+  %further{i} = add i64 %within{i}, %part{i}
+  %leaves{i} = icmp eq i64 %further{i}, %piece{i}
+  %inner{i} = select i1 %leaves{i}, i64 0, i64 %further{i}
+  store i64 %inner{i}, ptr %at_within{i}
+  %stride{i} = select i1 %leaves{i}, i64 %step{i}, i64 0
+  %moved{i} = add i64 %value{i}, %stride{i}
   %wraps{i} = icmp eq i64 %moved{i}, %end{i}
   %next{i} = select i1 %wraps{i}, i64 %start{i}, i64 %moved{i}
-  store i64 %next{i}, ptr %slot{i}"""
+  store i64 %next{i}, ptr %at_value{i}"""
+)
 
 # A register-to-register add takes one cycle everywhere. The empty asm stops LLVM merging them.
-_ADD = """%sum{i} = add i64 %x{i}, %calls
+_ADD = """%sum{i} = add i64 %x{i}, %cycles
   %x{j} = call i64 asm sideeffect "", "=r,0"(i64 %sum{i})"""
+
+PROBE = f"""
+define void @probe(ptr %clock, ptr %stamps) noinline {{
+entry:
+  {_stamp(1)}
+  br label %chain
+chain:
+  %x0 = phi i64 [0, %entry], [%x64, %chain]
+  %cycles = phi i64 [0, %entry], [%counted, %chain]
+  {_each(_ADD, 64)}
+  %counted = add i64 %cycles, 64
+  %again = icmp ult i64 %counted, {PROBE_CYCLES}
+  br i1 %again, label %chain, label %chained
+chained:
+  {_stamp(2)}
+  br label %idle
+idle:
+  %turns = phi i64 [0, %chained], [%turned, %idle]
+  {_each('call void asm sideeffect "nop", ""()', 94)}
+  %turned = add i64 %turns, 1
+  %more = icmp ult i64 %turned, 1024
+  br i1 %more, label %idle, label %done
+done:
+  {_stamp(3)}
+  ret void
+}}"""
+"""Times dependent adds, and then no-ops, which run as fast as the core can issue instructions."""
 
 # `party` is the number of threads if they meet after every call, or 0, or RACE. The first thread
 # to finish writes the sample's quorum 128 bytes past the barrier, which ends a race.
 # A job is one thread's part in one sample: its slots, its calls, the quorum to wait for, and its
-# stamps, of which the fourth is the number of calls that it left out.
+# stamps, which are followed by the number of calls that it left out.
 # `run` carries out one order a turn: a kernel, every thread's jobs, the number of samples (0 to
-# leave), their barrier and `party`.
-TEXT = f"""
-define internal void @meet(ptr %arrived, i64 %quorum) {{
+# leave), their barrier, `party`, and a limit (or 0) beyond which a lone thread leaves the rest of
+# its samples out. When all are through, the first thread calls `report`.
+TEXT = f"""{PROBE}
+
+define internal void @await(ptr %arrived, i64 %quorum) {{
 entry:
-  atomicrmw add ptr %arrived, i64 1 seq_cst
   br label %wait
 wait:
   %present = load atomic i64, ptr %arrived acquire, align 8
   %go = icmp uge i64 %present, %quorum
   br i1 %go, label %done, label %wait
 done:
+  ret void
+}}
+
+define internal void @meet(ptr %arrived, i64 %quorum) {{
+  atomicrmw add ptr %arrived, i64 1 seq_cst
+  call void @await(ptr %arrived, i64 %quorum)
   ret void
 }}
 
@@ -85,7 +143,7 @@ call:
   %left = phi i64 [%calls, %entry], [%fewer, %advance]
   %met = phi i64 [%quorum, %entry], [%meeting, %advance]
   {_each(_LOAD)}
-  call void %kernel({_each("i64 %value{i}", glue=", ")})
+  call void %kernel({_each("i64 %argument{i}", glue=", ")})
   %meeting = add i64 %met, %party
   %alone = icmp sle i64 %party, 0
   br i1 %alone, label %advance, label %together
@@ -104,24 +162,25 @@ advance:
 finish:
   store atomic i64 %quorum, ptr %flag monotonic, align 8
   fence seq_cst
-  {_stamp(1)}
-  %undone = getelementptr [2 x i64], ptr %stamps, i64 3
+  %undone = getelementptr [2 x i64], ptr %stamps, i64 {STAMPS}
   store i64 %fewer, ptr %undone
-  br label %probe
-probe:
-  %x0 = phi i64 [0, %finish], [%x64, %probe]
-  %cycles = phi i64 [0, %finish], [%counted, %probe]
-  {_each(_ADD, 64)}
-  %counted = add i64 %cycles, 64
-  %again = icmp ult i64 %counted, {PROBE_CYCLES}
-  br i1 %again, label %probe, label %done
-done:
-  {_stamp(2)}
+  call void @probe(ptr %clock, ptr %stamps)
   ret void
 }}
 
+define internal i64 @between(ptr %stamps, i64 %index) {{
+  %at = getelementptr [2 x i64], ptr %stamps, i64 %index
+  %both = load [4 x i64], ptr %at
+  {_each("%word{i} = extractvalue [4 x i64] %both, {i}", 4)}
+  %coarse = sub i64 %word2, %word0
+  %fine = sub i64 %word3, %word1
+  %scaled = mul i64 %coarse, {_FINE_TICKS}
+  %ticks = add i64 %scaled, %fine
+  ret i64 %ticks
+}}
+
 define internal void @series(ptr %kernel, ptr %jobs, i64 %count, ptr %arrived, i64 %party,
-                             ptr %clock) {{
+                             i64 %limit, ptr %clock) {{
 entry:
   br label %next
 next:
@@ -132,34 +191,54 @@ next:
   call void @sample(ptr %kernel, ptr %field0, i64 %field1, ptr %arrived, i64 %field2, i64 %party,
                     ptr %clock, ptr %field3)
   %following = add i64 %index, 1
-  %more = icmp ne i64 %following, %count
+  %remain = icmp ne i64 %following, %count
+  %adds = call i64 @between(ptr %field3, i64 1)
+  %nops = call i64 @between(ptr %field3, i64 2)
+  %allowed = mul i64 %adds, %limit
+  %taken = mul i64 %nops, {LIMIT_UNIT}
+  %within = icmp sle i64 %taken, %allowed
+  %unlimited = icmp eq i64 %limit, 0
+  %whole = or i1 %within, %unlimited
+  %more = and i1 %remain, %whole
   br i1 %more, label %next, label %done
 done:
   ret void
 }}
 
 define void @run(ptr %gate, ptr %order, i64 %thread, i64 %threads, i64 %first, i64 %last,
-                 ptr %clock) {{
+                 ptr %clock, ptr %report) {{
 entry:
+  %closed = getelementptr i8, ptr %gate, i64 128
   br label %turn
 turn:
-  %number = phi i64 [%first, %entry], [%following, %work]
+  %number = phi i64 [%first, %entry], [%following, %reported]
   %following = add i64 %number, 1
-  %through = mul i64 %following, %threads
-  %closing = shl i64 %through, 1
-  %opening = sub i64 %closing, %threads
-  call void @meet(ptr %gate, i64 %opening)
-  %fields = load {{ptr, ptr, i64, ptr, i64}}, ptr %order
-  {_each("%field{i} = extractvalue {{ptr, ptr, i64, ptr, i64}} %fields, {i}", 5)}
+  call void @await(ptr %gate, i64 %following)
+  %fields = load {{ptr, ptr, i64, ptr, i64, i64}}, ptr %order
+  {_each("%field{i} = extractvalue {{ptr, ptr, i64, ptr, i64, i64}} %fields, {i}", 6)}
   %dismissed = icmp eq i64 %field2, 0
   br i1 %dismissed, label %done, label %work
 work:
   %index = mul i64 %thread, %field2
   %jobs = getelementptr [4 x i64], ptr %field1, i64 %index
-  call void @series(ptr %field0, ptr %jobs, i64 %field2, ptr %field3, i64 %field4, ptr %clock)
-  call void @meet(ptr %gate, i64 %closing)
+  call void @series(ptr %field0, ptr %jobs, i64 %field2, ptr %field3, i64 %field4,
+                    i64 %field5, ptr %clock)
+  %closing = mul i64 %following, %threads
+  call void @meet(ptr %closed, i64 %closing)
+  %leads = icmp eq i64 %thread, 0
+  br i1 %leads, label %reporting, label %reported
+reporting:
+  call void %report()
+  br label %reported
+reported:
   %more = icmp ne i64 %number, %last
   br i1 %more, label %turn, label %done
 done:
   ret void
 }}"""
+
+POST = """define void @run(ptr %gate) {
+  atomicrmw add ptr %gate, i64 1 seq_cst
+  ret void
+}"""
+"""Opens the gate for one more turn, once the order has been written."""

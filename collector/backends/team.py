@@ -1,6 +1,7 @@
 """Pinned threads that run a kernel together."""
 
 import ctypes
+import functools
 import os
 import sys
 import threading
@@ -12,6 +13,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from benchive.collector.backends import harness, llvm
+from benchive.collector.backends.cores import Probe
 from benchive.collector.inputs import Array
 from benchive.schema.plans import Source
 
@@ -36,18 +38,32 @@ def _pin(cpu: int) -> None:
         ctypes.windll.kernel32.SetThreadAffinityMask(this_thread, ctypes.c_size_t(1 << cpu))
 
 
+@functools.cache
+def _built(source: Source) -> llvm.Function:
+    function: llvm.Function = llvm.build(source).function
+    return function
+
+
+def _native(text: str, entry: str, arguments: int) -> Callable[..., None]:
+    address = _built(Source("llvm", text, entry)).address
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)(address)
+
+
 class Team:
-    """All threads but the first stay spinning from one series to the next.
+    """Threads stay spinning from one series to the next, except on one CPU that Python needs.
 
     A CPU that sleeps lowers its clock, and a hypervisor wakes virtual CPUs onto shared cores and
     takes most of a tenth of a second to spread them out again.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, usable: int) -> None:
+        self._usable = usable
         self._threads: dict[int, ThreadPoolExecutor] = {}
-        self._harness = llvm.build(Source("llvm", harness.TEXT)).function
-        self._run = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)(self._harness.address)
-        self._gate, self._order = np.zeros(32, np.int64)[16:], np.zeros(5, np.int64)
+        self._run, self._post = _native(harness.TEXT, "run", 8), _native(harness.POST, "run", 1)
+        self._probe, self._scout = _native(harness.PROBE, "probe", 2), ThreadPoolExecutor(1)
+        self._finished = threading.Semaphore(0)
+        self._report = ctypes.CFUNCTYPE(None)(self._finished.release)
+        self._gate, self._order = np.zeros(64, np.int64)[16:], np.zeros(6, np.int64)
         self._cpus, self._turn, self._active_at = tuple[int, ...](), 0, 0.0
         self._followers: list[Future[None]] = []
         self._lock, self._timer = threading.RLock(), threading.Timer(LINGER_S, self.dismiss)
@@ -59,12 +75,25 @@ class Team:
         futures = [thread.submit(job, number) for number, thread in enumerate(threads)]
         return [future.result() for future in futures]
 
+    def scout(self, cpus: Iterable[int], accept: Callable[[int, Probe], bool]) -> int | None:
+        """One thread goes from CPU to CPU, which is quicker than waking one on each."""
+        stamps = np.zeros((harness.STAMPS, 2), np.int64)
+
+        def accepted(cpu: int) -> bool:
+            _pin(cpu)
+            self._probe(harness.CLOCK, stamps.ctypes.data)
+            adds, nops = np.diff(stamps[1:], axis=0) @ harness.TICK_S
+            return accept(cpu, (adds, nops))
+
+        self.dismiss()
+        return self._scout.submit(next, filter(accepted, cpus), None).result()
+
     def dismiss(self) -> None:
         """Let the spinning threads sleep."""
         with self._lock:
             if self._followers:
                 self._order[:] = 0
-                self._serve(0, self._turn, self._turn)
+                self._post(self._gate.ctypes.data)
             while self._followers:
                 self._followers.pop().result()
 
@@ -77,25 +106,33 @@ class Team:
 
     def _serve(self, thread: int, first: int, last: int) -> None:
         shared = self._gate.ctypes.data, self._order.ctypes.data
-        self._run(*shared, thread, len(self._cpus), first, last, harness.CLOCK)
+        report = ctypes.cast(self._report, ctypes.c_void_p).value
+        self._run(*shared, thread, len(self._cpus), first, last, harness.CLOCK, report)
 
     def _gather(self, cpus: tuple[int, ...]) -> None:
         self.dismiss()
         threads = [self._thread(cpu) for cpu in cpus]
         rested = cpus != self._cpus or time.monotonic() - self._active_at > 5 * LINGER_S
-        self._cpus, self._turn, self._gate[0] = cpus, 0, 0
-        self._followers = [t.submit(self._serve, n, 0, -1) for n, t in enumerate(threads) if n]
-        if rested and self._followers:
+        self._cpus, self._turn, self._gate[:] = cpus, 0, 0
+        spinning = list(enumerate(threads))[len(cpus) >= self._usable :]
+        self._followers = [thread.submit(self._serve, n, 0, -1) for n, thread in spinning]
+        if rested and len(cpus) > 1:
             time.sleep(SETTLE_S * min(len(cpus), 16))
 
     def time(
-        self, cpus: Sequence[int], kernel: int, slots: Array, calls: Array, pacing: Pacing
+        self,
+        cpus: Sequence[int],
+        kernel: int,
+        slots: Array,
+        calls: Array,
+        pacing: Pacing,
+        limit: float = 0,
     ) -> tuple[Array, Array]:
         """Run samples one after another, each behind a barrier.
 
         `slots[sample, thread]` holds the arguments of the first of `calls[sample, thread]` calls.
-        For the same indices, the result holds the seconds at the start, at the end, and after a
-        further `PROBE_CYCLES` cycles; and the calls that were made.
+        For the same indices, the result holds the seconds of the `STAMPS`, and the calls made.
+        A lone thread ends the series early once the ratio of its probes is beyond a `limit`.
         """
         # Padded, so that no two threads write to one cache line.
         arrived, stamps = np.zeros(64, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
@@ -109,13 +146,19 @@ class Team:
             if tuple(cpus) != self._cpus or not self._followers:
                 self._gather(tuple(cpus))
             rule = harness.RACE if pacing == "race" else party
-            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule
+            most = round(limit * harness.LIMIT_UNIT)
+            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule, most
             turn, self._turn = self._turn, self._turn + 1
             try:
-                self._thread(cpus[0]).submit(self._serve, 0, turn, turn).result()
+                self._post(self._gate.ctypes.data)
+                if len(self._followers) < len(cpus):
+                    self._thread(cpus[0]).submit(self._serve, 0, turn, turn)
+                self._finished.acquire()
             finally:
                 self._active_at = time.monotonic()
                 if self._followers:
                     self._timer = threading.Timer(LINGER_S, self.dismiss)
                     self._timer.start()
-        return (stamps[:, :, :3] - stamps[0, 0, 0]) @ harness.TICK_S, calls - stamps[:, :, 3, 0]
+        stamps = stamps[stamps[:, 0, 0].any(axis=1)]
+        times, undone = stamps[:, :, : harness.STAMPS], stamps[:, :, harness.STAMPS, 0]
+        return (times - times[0, 0, 0]) @ harness.TICK_S, calls[: len(stamps)] - undone

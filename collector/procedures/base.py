@@ -47,6 +47,10 @@ class Procedure(Generic[D]):
         """Several samples, with as little as possible between them."""
         return [self.run(count) for count in iterations]
 
+    def take_round(self, warm_up: Sequence[int], iterations: int, samples: int) -> list[Timing]:
+        """The samples of one round, straight after their warm-up."""
+        return self.series([*warm_up, *[iterations] * samples])[len(warm_up) :]
+
     def run_for_checks(self) -> None:
         self.run(self.recipe.check_iterations)
 

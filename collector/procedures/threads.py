@@ -1,5 +1,6 @@
 """CPU kernels on pinned threads, timed from the first thread's start to the last one's end."""
 
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,6 +18,11 @@ from benchive.schema.plans import Recipe
 CALLS = 32
 """The fewest calls of a thread in a race. At most one call's time is lost at its end."""
 
+PATIENCE_S = 0.006
+"""For this long in a round, a lone thread leaves a core that is shared. Then it stays."""
+
+SHORTEST_WARM_UP_S = 0.0005
+
 
 class Loop(Procedure[Cpu]):
     """Each thread runs the kernel on its own piece of each buffer.
@@ -29,10 +35,13 @@ class Loop(Procedure[Cpu]):
     counted. With the setting `lockstep`, and for the checks, every thread does its whole share.
     """
 
+    warms_core = True
+    """Whether the warm-up is the core's own, and so is repeated on another."""
+
     def __init__(self, device: Cpu, recipe: Recipe) -> None:
         super().__init__(device, recipe)
-        self.cpus = device.cpus(recipe)
         self._pacing: Pacing = "race" if len(self.cpus) > 1 else "equal"
+        self._limit = 0.0
         if recipe.settings.get("lockstep"):
             self._pacing = "lockstep"
         self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")
@@ -40,6 +49,10 @@ class Loop(Procedure[Cpu]):
             np.float64(s.value).view("i8") if s.dtype[0] == "f" else int(s.value)
             for s in recipe.scalars
         ]
+
+    @property
+    def cpus(self) -> tuple[int, ...]:
+        return self.device.cpus(self.recipe)
 
     @property
     def program(self) -> Program:
@@ -71,16 +84,45 @@ class Loop(Procedure[Cpu]):
         given = np.outer(iterations, np.ones(len(self.cpus), np.int64))
         kernel, (slots, each) = self.program.function.address, self.schedule(given)
         given = np.maximum(given, 1)
-        stamps, calls = self.device.team.time(self.cpus, kernel, slots, given // each, self._pacing)
-        (start, end, probed), done = np.moveaxis(stamps, -1, 0), calls * each / given
+        stamps, calls = self.device.team.time(
+            self.cpus, kernel, slots, given // each, self._pacing, self._limit
+        )
+        start, end, probed, idled = np.moveaxis(stamps, -1, 0)
+        done = calls * (each / given)[: len(calls)]
         seconds = (end.max(axis=1) - start.min(axis=1)).tolist()
         clocks = (PROBE_CYCLES / np.median(probed - end, axis=1)).tolist()
         quickest = ((end - start) / done).min(axis=1).tolist()
         shares = done.mean(axis=1).tolist()
+        # Several threads may be each other's siblings, which is no other work.
+        cpu, *others = self.cpus
+        probes = zip((probed - end)[:, 0].tolist(), (idled - probed)[:, 0].tolist(), strict=True)
+        loads = [0 if others else self.device.cores.observe(cpu, probe) for probe in probes]
         return [
-            Timing(s, s, share=share, clock_hz=hz, quickest_s=own)
-            for s, share, hz, own in zip(seconds, shares, clocks, quickest, strict=True)
+            Timing(s, s, share=share, clock_hz=hz, quickest_s=own, load=load)
+            for s, share, hz, own, load in zip(
+                seconds, shares, clocks, quickest, loads, strict=True
+            )
         ]
+
+    def take_round(self, warm_up: Sequence[int], iterations: int, samples: int) -> list[Timing]:
+        """A lone thread that finds its core shared takes its remaining samples on another.
+
+        It decides before a sample, by the probes after the one before. None is thrown away.
+        """
+        if not self.recipe.launch.moves:
+            return super().take_round(warm_up, iterations, samples)
+        # Python's own CPU may be the sibling, and polls for a moment before it sleeps.
+        least = max(round(iterations * min(SHORTEST_WARM_UP_S / self.recipe.sample_s, 1)), 1)
+        warm, until = max([least, *warm_up]), time.monotonic() + PATIENCE_S
+        timings: list[Timing] = []
+        while True:
+            self._limit = self.device.cores.limit(self.cpus[0]) * (time.monotonic() < until)
+            timings += super().take_round([warm], iterations, samples - len(timings))
+            self._limit = 0
+            if len(timings) == samples:
+                return timings
+            self.device.settle(self.recipe)
+            warm = warm if self.warms_core else max(least, iterations // 2)
 
     def run_for_checks(self) -> None:
         pacing = self._pacing
@@ -95,16 +137,18 @@ class Walk(Loop):
     The walk resumes where the last one on that buffer ended, so a sample can be short and still
     meet nothing that a cache holds. A buffer with just one piece a thread stays in place. With
     the setting `steps`, the walk instead goes round that many pieces a thread, and with `lockstep`
-    the threads meet at a barrier after each.
+    the threads meet at a barrier after each. With `parts`, a piece takes that many iterations.
     """
 
     repeats_work = True
+    warms_core = False
     _taken = 0
 
     def schedule(self, iterations: Array) -> tuple[Array, Array]:
         memories = self.device.memory(self.recipe)
         slots = self.slots(memories, np.ones_like(iterations))
-        before, most = np.cumsum([0, *iterations.max(axis=1)]), self.recipe.settings.get("steps")
+        most, parts = self.recipe.settings.get("steps"), self.recipe.settings.get("parts", 1)
+        before = np.cumsum([0, *-(-iterations.max(axis=1) // parts)])
         for slot, memory in enumerate(memories):
             if step := self.recipe.buffers[slot].piece * len(self.cpus):
                 steps = memory.buffer.count // step
@@ -116,6 +160,9 @@ class Walk(Loop):
                     memory.cursor = int(places[-1]) * step
                 argument = slots[..., slot]
                 argument["step"] = step * memory.handle.itemsize
+                if self.recipe.buffers[slot].piece == self.recipe.buffers[0].piece:
+                    argument["piece"] = argument["step"] // len(self.cpus)
+                    argument["part"] = argument["piece"] // parts
                 argument["start"] = argument["value"]
                 argument["end"] = argument["start"] + steps * argument["step"]
                 argument["value"] += places[:-1, None] * argument["step"]

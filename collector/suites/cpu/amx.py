@@ -32,6 +32,9 @@ _PRODUCTS = {
     "i8": ("tdpbssd", "amx-int8", "i32"),
 }
 
+# Operands that switch fewer bits draw less power, and are granted a higher clock.
+_OPERANDS = {"signed": (-7, 7), "binary": (0, 1)}
+
 # Palette 1, then the bytes in a row of each of the eight tiles, then their rows.
 _CONFIGURATION = struct.pack("<B15x8H16x8B8x", 1, *[ROW_BYTES] * 8, *[ROWS] * 8)
 
@@ -59,11 +62,12 @@ def _source(isa: Isa, instruction: str) -> Source:
     return ir.source()
 
 
-def _tiles(target: Target, dtype: str, threads: int | str, isa: str) -> Recipe:
+def _tiles(target: Target, dtype: str, threads: int | str, isa: str, operands: str) -> Recipe:
     cpus, (instruction, feature, sums) = pinned(target, threads), _PRODUCTS[dtype]
     tiles = Isa(ROW_BYTES, 8, ("x86_64", "amx-tile", feature))
     depth = ROW_BYTES // STORAGE[dtype].itemsize
-    p, q = (Buffer(name, dtype, 2 * ROWS * depth, "integers@1", ord(name), -7, 7) for name in "pq")
+    ends = _OPERANDS[operands]
+    p, q = (Buffer(name, dtype, 2 * ROWS * depth, "integers@1", ord(name), *ends) for name in "pq")
     out = Buffer("out", sums, 4 * ROWS * ROWS * len(cpus), piece=4 * ROWS * ROWS)
     # Each 32-bit word of a tile holds neighbouring terms of one dot product.
     left, right = (numbers(b).astype(np.int64).reshape(2, ROWS, ROWS, -1) for b in (p, q))
@@ -71,13 +75,13 @@ def _tiles(target: Target, dtype: str, threads: int | str, isa: str) -> Recipe:
         procedure="threads.loop@1",
         source=_source(tiles, instruction),
         buffers=(p, q, out),
-        launch=Launch(cpus=cpus),
+        launch=Launch(cpus=cpus, movable=True),
         requires=tiles.features,
         work=2 * out.count * depth,
         checks=(expect(out, CHECKED * np.einsum("imkt,jknt->ijmn", left, right)),),
         check_iterations=CHECKED,
-        # After a pause the tile unit runs at half speed or less for several milliseconds.
-        warm_iterations=500_000,
+        warm_iterations=50_000,  # After a pause the tile unit takes a millisecond to reach speed.
+        sample_s=0.0005 if len(cpus) == 1 else 0.001,
     )
 
 
@@ -85,10 +89,11 @@ def _points(dtypes: list[str], target: Target) -> list[Point]:
     if target.architecture != "x86_64":
         return []
     tier: Tier = "quick" if "amx-tile" in target.features else "default"
-    return grid(tier, dtype=dtypes, threads=[1, "all"], isa="amx")
+    axes = {"dtype": dtypes, "threads": [1, "all"], "isa": "amx"}
+    return grid(tier, **axes, operands="signed") + grid(**axes, operands="binary")
 
 
 TENSOR = [
-    benchmark(name, CPU, functools.partial(_points, dtypes), variant=["isa"])(_tiles)
+    benchmark(name, CPU, functools.partial(_points, dtypes), variant=["isa", "operands"])(_tiles)
     for name, dtypes in {"compute.tensor": ["bf16", "f16"], "compute.tensor_int": ["i8"]}.items()
 ]

@@ -135,10 +135,10 @@ def recipe(
         procedure="threads.loop@1",
         source=_source(operation, dtype, isa, chains),
         buffers=(*inputs, out),
-        launch=Launch(cpus=cpus),
+        launch=Launch(cpus=cpus, movable=True),
         requires=isa.features,
         work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
         checks=(expect(out, *_reference(operation, isa, inputs, chains, UNROLL * checked)),),
         check_iterations=checked,
-        sample_s=0.0005 if dependent else 0.002 if operation == "fma" else 0.001,
+        sample_s=0.0005 if len(cpus) == 1 else 0.001,
     )

@@ -74,7 +74,8 @@ def latency(target: Target, bytes: int, pages: str, **where: Any) -> Recipe:
         source=written("chase.ll"),
         buffers=(replace(ring, piece=piece), position),
         scalars=(Scalar("i64", nodes), Scalar("i64", mask)),
-        launch=Launch(cpus=cpus),
+        # A large ring takes too long to bring into another core's caches.
+        launch=Launch(cpus=cpus, movable=bytes <= 4 * MIB),
         # A last level keeps a line only once it has seen it come back.
         settings={"links": 3 if bytes <= 32 * MIB else int(bytes <= cached_bytes(target, cpus))},
         requires=("huge_pages",) if pages == "huge" else (),

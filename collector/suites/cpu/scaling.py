@@ -39,10 +39,15 @@ def _scaling(strong: bool, target: Target, kernel: str, threads: int, isa: str) 
         recipe = replace(recipe, scalars=(Scalar("i64", loops),), work=recipe.work * loops)
     else:
         stream = Stream(target, cpus, kernel, isa)
-        recipe = stream.resident(TRIAD_BYTES // len(cpus)) if strong else stream.walking()
+        share = TRIAD_BYTES // len(cpus)
+        recipe = stream.resident(share) if strong else stream.walking(racing=False)
         recipe = replace(recipe, work=recipe.work / 12)  # 2 operations for 24 bytes
     return replace(
-        recipe, procedure="threads.walk@1", settings={"lockstep": True}, check_iterations=1
+        recipe,
+        procedure="threads.walk@1",
+        settings={"lockstep": True},
+        check_iterations=1,
+        sample_s=0.002,
     )
 
 

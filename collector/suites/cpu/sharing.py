@@ -41,7 +41,7 @@ def atomic(target: Target, addresses: str, threads: int | str) -> Recipe:
         procedure="threads.loop@1",
         source=replace(source, text=source.text.replace('=""', '="+lse"')) if features else source,
         buffers=(counter, seen),
-        launch=Launch(cpus=cpus),
+        launch=Launch(cpus=cpus, movable=True),
         requires=features,
         work=len(cpus),
         checks=(

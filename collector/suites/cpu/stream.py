@@ -15,7 +15,7 @@ from benchive.collector.suites.cpu.placement import (
     groups,
     pinned,
 )
-from benchive.collector.suites.cpu.stream_kernels import Shape
+from benchive.collector.suites.cpu.stream_kernels import NEAR, Shape
 from benchive.collector.suites.cpu.stream_recipes import ARRAYS, LARGEST_RESIDENT, Stream
 from benchive.collector.suites.declare import Tier
 
@@ -48,17 +48,24 @@ def _points(kernel: str, target: Target) -> list[Point]:
     listed = at("default", LEVELS[:3])
     if "a" in ARRAYS[kernel]:
         # An ordinary store must first fetch its line, which the hardware asks for too late.
-        listed += at(tier, "dram", prefetch=2048) + at(tier, "dram", "nontemporal")
+        listed += at(tier, "dram", prefetch=NEAR) + at(tier, "dram", "nontemporal")
         listed += at("default" if kernel in _HEADLINE else "full", "dram")
+        if kernel != "write":
+            far: Tier = "default" if kernel in _HEADLINE else "full"
+            listed += at(far, "dram", "nontemporal", prefetch=4096 if kernel == "copy" else 2048)
     else:
-        listed += at(tier, "dram") + at("full", "dram", prefetch=2048)
-    listed += at("full", LEVELS, streams=[2, 4])
+        listed += at(tier, "dram") + at("default", "dram", prefetch=4096)
+        listed += at("default", "l3", streams=4)
+    listed += at("default", "l3", prefetch=NEAR)
+    listed += at("full", "dram", prefetch=2048) + at("full", LEVELS, streams=[2, 4])
     if kernel == "write" and widest(target) == "avx512":
-        listed += at("default", "dram", isa="avx2")  # On Zen, half lines are a tenth faster.
+        listed += at("default", LEVELS[2:], isa="avx2")  # Half lines can be a tenth faster.
     if kernel == "triad" and widest(target) == "avx512":
         listed += at("default", "dram", "nontemporal", isa="avx2")
     if kernel == "read":
         listed += at("default", LEVELS[:2], streams=2)
+    if kernel == "triad":
+        listed += at("default", "l1", streams=2)
     if kernel in ("read", "triad"):
         listed += at("default", LEVELS, cores=groups(target, "kind"))
         nodes = groups(target, "node")
@@ -110,4 +117,7 @@ def sweep(target: Target, bytes: int, threads: int | str, isa: str) -> Recipe:
     cpus = pinned(target, threads)
     stream, each = Stream(target, cpus, "read", isa), bytes // len(cpus)
     recipe = stream.resident(each) if each <= LARGEST_RESIDENT else stream.walking(bytes)
-    return replace(recipe, sample_s=0.001)
+    if len(cpus) == 1:
+        return replace(recipe, sample_s=min(recipe.sample_s, 0.001))
+    # Threads pass over a set quickly enough to let the last level learn which part of it to keep.
+    return replace(recipe, warm_iterations=max(4, round(8 * bytes / recipe.work)))

@@ -10,6 +10,9 @@ from benchive.collector.suites.references import STREAM_SCALAR
 
 LINE, UNROLL = 64, 8
 
+NEAR = 1024
+"""Lines up to this many bytes ahead are fetched into L1, and farther ones into L2."""
+
 COMPILED_ADD = Source(
     "numba",
     """\
@@ -70,10 +73,11 @@ def _reduce(ir: Writer, kernel: str, totals: list[str]) -> None:
 
 
 def _prefetch(ir: Writer, pointer: str, distance: int) -> None:
-    """Ask for the lines of a later turn of the loop: for reading, into the second level."""
+    """Ask for the lines of a later turn of the loop, for reading."""
+    locality = f"i32 {3 if distance <= NEAR else 2}"
     for line in range(0, UNROLL * ir.isa.bytes, LINE):
         ahead = ir.value(f"getelementptr i8, ptr {pointer}, i64 {distance + line}")
-        ir.do(ir.call("void", "prefetch.p0", f"ptr {ahead}", "i32 0", "i32 2", "i32 1"))
+        ir.do(ir.call("void", "prefetch.p0", f"ptr {ahead}", "i32 0", locality, "i32 1"))
 
 
 @functools.cache

@@ -31,6 +31,9 @@ ARRAYS = {**references.STREAM_ARRAYS, "write": "a"}
 PIECE = 2 * MIB
 """Of each array, for a thread in one step of a walk: a huge page, which lies on one NUMA node."""
 
+PARTS = 8
+"""Racing threads take a piece in this many calls, or the last to finish would be long alone."""
+
 LARGEST_RESIDENT = 8 * MIB
 """A pass over more is too long for a sample, so a sweep walks instead."""
 
@@ -78,17 +81,19 @@ class Stream:
             arrays = {name: replace(array, period=piece) for name, array in arrays.items()}
             arrays["a"] = replace(arrays["a"], fill="constant@1")
         recipe = self._recipe("threads.loop@1", names, arrays, used, passes=3)
-        return replace(recipe, bytes=int(recipe.work), warm_iterations=4)
+        # A sample holds several passes, and more for threads that race, as the last one is lost.
+        sample_s = max(0.0005, size / 4e9) * min(threads, 2)
+        return replace(recipe, bytes=int(recipe.work), warm_iterations=4, sample_s=sample_s)
 
-    def walking(self, size: int | None = None) -> Recipe:
+    def walking(self, size: int | None = None, racing: bool = True) -> Recipe:
         """The threads walk through `size` bytes together, or by default through DRAM."""
         names, threads = ARRAYS[self.kernel], len(self.cpus)
         arrays = {name: dram_array(self.target, self.cpus, name, self.dtype) for name in "abc"}
-        used, settings = arrays["b"].piece, {}
+        used, settings, parts = arrays["b"].piece, {}, PARTS if racing and threads > 1 else 1
         total = self.itemsize * sum(arrays[name].count for name in names)
         if size:
             steps = math.ceil(size / (PIECE * len(names) * threads))
-            used = self._elements(size // (steps * len(names) * threads))
+            used = parts * self._elements(size // (steps * len(names) * threads * parts))
             count = steps * used * threads
             total, settings = count * self.itemsize * len(names), {"steps": steps}
             # Several threads' pieces of another size would put shared pages on the wrong nodes.
@@ -97,10 +102,24 @@ class Stream:
                 for name, array in arrays.items()
             }
         recipe = self._recipe("threads.walk@1", names, arrays, used, passes=1)
+        if parts > 1:
+            scalars, settings = (Scalar("i64", used // parts),), {**settings, "parts": parts}
+            recipe = replace(
+                recipe, scalars=scalars, work=recipe.work // parts, check_iterations=parts
+            )
         # Until the caches have turned over, stores are not yet paying for their write-backs.
         warm = min(3 * total, cached_bytes(self.target, self.cpus)) / recipe.work
+        dirty = "a" in names and self.shape.store == "plain"
+        state = f"one line in {len(names)} dirty" if dirty else "clean lines"
+        if names == "a" and not dirty:  # Non-temporal stores alone leave the caches as they were.
+            warm, state = 1, ""
         return replace(
-            recipe, settings=settings, bytes=total, warm_iterations=math.ceil(warm), sample_s=0.003
+            recipe,
+            settings=settings,
+            bytes=total,
+            warm_iterations=math.ceil(warm),
+            warm_state="" if size else state,
+            sample_s=0.003,
         )
 
     def _recipe(
@@ -122,7 +141,7 @@ class Stream:
             source=source,
             buffers=tuple(buffers),
             scalars=(Scalar("i64", used),),
-            launch=Launch(cpus=self.cpus),
+            launch=Launch(cpus=self.cpus, movable=True),
             requires=requires,
             work=self.itemsize * used * len(names) * len(self.cpus),
             checks=(check,),

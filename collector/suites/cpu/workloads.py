@@ -56,7 +56,7 @@ def _recipe(name: str, isa: str, cpus: tuple[int, ...], piece: int, each: int = 
     return Recipe(
         procedure="threads.loop@1" if each > 1 else "threads.walk@1",
         scalars=(Scalar("i64", piece),),
-        launch=Launch(cpus=cpus),
+        launch=Launch(cpus=cpus, movable=True),
         requires=ISAS[isa].features,
         work=FLOP[name] * each * piece * len(cpus),
         check_iterations=CHECKED,
