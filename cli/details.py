@@ -10,6 +10,7 @@ from benchive.cli.summary import print_section, print_text
 from benchive.queries.listing import sample_stats
 from benchive.schema import units
 from benchive.schema.records import Fact, Result, Run
+from benchive.schema.summary import WANDER
 
 
 def print_results(run: Run, stats: bool) -> None:
@@ -32,7 +33,7 @@ def _section(heading: str, rows: Sequence[Mapping[str, str]]) -> None:
 
 
 def _result(result: Result) -> dict[str, str]:
-    metrics = (f"{name}={value:.4g}" for name, value in result.metrics.items())
+    metrics = (f"{name}={value:.4g}" for name, value in result.metrics.items() if name != WANDER)
     notes = " ".join(filter(None, (*result.flags, *metrics, result.reason)))
     return {"case": labels.case_label(result), **labels.figures(result), "notes": notes}
 

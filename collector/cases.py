@@ -16,7 +16,7 @@ from benchive.schema.records import Flag, Kernel, Result, Sample, Status
 from benchive.schema.units import display, is_rate
 
 NOISY = 0.2
-"""The width of an interval, as a share of the value, beyond which a result is flagged."""
+"""The width of the rounds' own interval, as a share of the value, beyond which it is flagged."""
 
 BUSY = 0.1
 """The share of the device taken by other work beyond which a result is flagged."""
@@ -64,11 +64,16 @@ class Case:
             assert reply.conditions and reply.iterations
             conditions = dataclasses.asdict(reply.conditions)
             conditions["clock_hz"] = timing.clock_hz or conditions["clock_hz"]
+            if timing.load:
+                conditions["load"] = max(timing.load, conditions["load"] or 0)
             value = timing.value(self.plan.unit, self.plan.recipe.work * reply.iterations)
             times = round(timing.seconds * 1e9), round(timing.host_s * 1e9)
             self.samples.append(Sample(round_number, value, offset_s, *times, **conditions))
 
-    def result(self, rounds: int, provisional: bool) -> Result:
+    def within(self, rounds: int) -> tuple[Sample, ...]:
+        return tuple(sample for sample in self.samples if sample.round < rounds)
+
+    def result(self, rounds: int, provisional: bool, wander: float | None = None) -> Result:
         """The result over the first `rounds` rounds. A case that failed in any has no value."""
         plan, recipe = self.plan, self.plan.recipe
         result = Result(
@@ -86,7 +91,7 @@ class Case:
         )
         if self.status != "ok" or not recipe:
             return result
-        samples = tuple(sample for sample in self.samples if sample.round < rounds)
+        samples = self.within(rounds)
         medians = summary.round_medians(samples)
         value, (low, high) = statistics.median(medians), summary.median_interval(medians)
         peak = self.device.target.peaks.get(recipe.ceiling or "")
@@ -99,7 +104,10 @@ class Case:
             "busy": statistics.median_high(sample.load or 0 for sample in samples) > BUSY,
             "provisional": provisional,
         }
-        launch = recipe.launch
+        launch, metrics = recipe.launch, self.metrics | self._by_the_clock(samples)
+        if low and wander is not None:
+            low, high = map(float, summary.widened(value, low, high, wander))
+            metrics[summary.WANDER] = wander
         return dataclasses.replace(
             result,
             value=value,
@@ -109,7 +117,7 @@ class Case:
             verified=True,
             flags=tuple(flag for flag, doubt in doubts.items() if doubt),
             peak=peak,
-            metrics=self.metrics | self._by_the_clock(samples),
+            metrics=metrics,
             bytes=recipe.bytes,
             threads=len(launch.cpus) or math.prod(launch.groups + launch.group_size),
             iterations=self.iterations,

@@ -18,8 +18,8 @@ from benchive.collector.outcomes import CaseError
 from benchive.collector.worker import Worker
 from benchive.schema.errors import BenchiveError
 from benchive.schema.plans import Plan
-from benchive.schema.records import Kernel, Mode, Run
-from benchive.schema.summary import MIN_ROUNDS
+from benchive.schema.records import Kernel, Mode, Result, Run
+from benchive.schema.summary import MIN_ROUNDS, clock_wander
 
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
@@ -91,12 +91,16 @@ class Execution:
         self._lost_a_worker = False
 
     def live(self) -> list[Case]:
-        """A device's cases on as many CPUs follow one another, so that those CPUs stay awake."""
+        """A device's cases on as many CPUs follow one another, so that those CPUs stay awake.
+
+        Among them, so do those that can share a warm-up.
+        """
         devices = list(dict.fromkeys(case.device for case in self.cases))
 
-        def place(case: Case) -> tuple[int, int]:
-            assert case.plan.recipe
-            return devices.index(case.device), len(case.plan.recipe.launch.cpus)
+        def place(case: Case) -> tuple[int, int, str]:
+            recipe = case.plan.recipe
+            assert recipe
+            return devices.index(case.device), len(recipe.launch.cpus), recipe.warm_state
 
         return sorted((case for case in self.cases if case.status == "ok"), key=place)
 
@@ -171,12 +175,18 @@ class Execution:
             streak.clear()
         case.take(reply, round_number, time.monotonic() - self._started)
 
+    def _results(
+        self, device: OpenDevice, cases: Sequence[Case], provisional: bool
+    ) -> tuple[Result, ...]:
+        # Only the CPU backend measures its clock beside each sample.
+        clocked = cases if device.record.backend == "cpu" else ()
+        wander = clock_wander(case.within(self.finished) for case in clocked)
+        return tuple(case.result(self.finished, provisional, wander) for case in cases)
+
     def record(self, machine: Machine) -> Collected:
         provisional = not self.spread or self.finished < MIN_ROUNDS
         devices = [
-            replace(
-                device.record, results=tuple(c.result(self.finished, provisional) for c in cases)
-            )
+            replace(device.record, results=self._results(device, list(cases), provisional))
             for device, cases in itertools.groupby(self.cases, lambda case: case.device)
         ]
         run = Run(

@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from benchive.schema.quality import BEYOND_PEAK
 from benchive.schema.records import OWN_SOURCE
-from benchive.schema.summary import median_interval
+from benchive.schema.summary import WANDER, median_interval, widened
 
 Array = NDArray[Any]
 Columns = dict[str, Array]
@@ -27,8 +28,11 @@ def evidence(table: pa.Table, kernel_hashes: Container[str]) -> Columns:
     value, low, high, peak = (table[n].to_numpy() for n in ("value", "ci_low", "ci_high", "peak"))
     rounds, median, ends, extremes = _summarise(table["samples"].combine_chunks())
     if own:
+        wander = pc.map_lookup(table["metrics"], WANDER, "first").fill_null(0).to_numpy()
+        low_end, high_end = widened(median, ends[0], ends[1], wander)
+        expected_ends = median, low_end, high_end
         error = np.max(
-            [_error(*pair) for pair in zip((value, low, high), (median, *ends), strict=True)],
+            [_error(*pair) for pair in zip((value, low, high), expected_ends, strict=True)],
             axis=0,
         )
     else:
