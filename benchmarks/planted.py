@@ -3,8 +3,9 @@
     python benchmarks/planted.py ARCHIVE --backend cpu --slow compute.fma 1.15 --slow memory.triad 2
 
 The other cases run unchanged, so that `compare` corrects for as many cases as it usually does.
-A CPU kernel spins for the extra share of its own time. A GPU kernel that loops takes more turns,
-and one that streams gets more work-groups, which go over the start of the arrays again.
+A CPU kernel spins for the extra share of its own time, or in DRAM moves that many more bytes than
+are counted. A GPU kernel that loops takes more turns, and one that streams gets more work-groups,
+which go over the start of the arrays again.
 """
 
 import argparse
@@ -39,6 +40,9 @@ done:
 
 
 def slowed(recipe, percent):
+    if recipe.procedure == "threads.walk@1":
+        # Memory would use a pause to catch up, and lend a spinning thread's share to the others.
+        return replace(recipe, work=recipe.work * 100 / (100 + percent))
     text, launch = recipe.source.text, recipe.launch
     if recipe.source.language == "llvm":
         arguments = ", ".join(f"i64 %a{slot}" for slot in range(10))

@@ -8,12 +8,13 @@ from typing import NamedTuple
 from benchive.archive import Archive
 from benchive.queries import changes, patterns
 from benchive.queries.compare import readings, statistics
+from benchive.queries.compare.drift import clocked, drift, relocation
 from benchive.queries.compare.effects import effect
 from benchive.queries.compare.matching import Match, match
 from benchive.queries.compare.model import Case, Comparison, Pair, Replication, Variants
 from benchive.queries.compare.readings import Reading
 from benchive.queries.compare.setups import Pairing, Setup, pair_up
-from benchive.queries.compare.statistics import Evidence, Judgement, Replicates
+from benchive.queries.compare.statistics import Drift, Evidence, Judgement, Replicates
 from benchive.queries.members import members
 from benchive.queries.selectors import Selection, select
 from benchive.schema.errors import BenchiveError
@@ -62,7 +63,10 @@ def compare(
                 best, matches = True, bests
         differing = changes.between(facts[one.newest], facts[other.newest]) if one and other else []
         pair = Pair(one, other, "best" if best else "same", _replication(one, other), [], differing)
-        drafts += [_Draft(pair, found, _evidence(pair, found, threshold)) for found in matches]
+        moved = 1.0
+        if one and other:
+            moved = relocation(left[one], right[other], (facts[one.newest], facts[other.newest]))
+        drafts += [_Draft(pair, m, _evidence(pair, m, threshold, moved)) for m in matches]
 
     judgements = iter(statistics.judge([draft.evidence for draft in drafts if draft.evidence]))
     for draft in drafts:
@@ -102,13 +106,16 @@ def _replication(a: Setup | None, b: Setup | None) -> Replication:
     return "runs" if max(len(ours), len(theirs)) > 1 else "rounds"
 
 
-def _evidence(pair: Pair, found: Match, threshold: float | None) -> Evidence | None:
+def _evidence(pair: Pair, found: Match, threshold: float | None, moved: float) -> Evidence | None:
     a, b, gap = found
     if gap or not (a and b and a.logs and b.logs and a.value and b.value):
         return None
+    # Unlike hardware has other clocks and distances by right, and paired rounds share theirs.
+    drifts = a.newest.hardware == b.newest.hardware and not pair.replicates.startswith("paired")
     if threshold is None:
-        level = b.params.get("level")
-        threshold = max(effect(side.newest.kind, b.benchmark, level).size for side in (a, b))
+        rows = [effect(side.newest.kind, b.benchmark, b.params.get("level")) for side in (a, b)]
+        known = drifts and clocked(a, b)
+        threshold = max((known and row.clocked) or row.size for row in rows)
     before, after = (a, b) if b.higher_is_better else (b, a)
     ratio = b.value / a.value if b.higher_is_better else a.value / b.value
     if pair.replicates == "paired rounds":
@@ -117,7 +124,8 @@ def _evidence(pair: Pair, found: Match, threshold: float | None) -> Evidence | N
         difference = statistics.paired(before.logs, after.logs)
     else:
         difference = statistics.unpaired(_replicates(before), _replicates(after))
-    return Evidence(ratio, difference, threshold) if 0 < ratio < math.inf else None
+    excused = drift(a, b, moved) if drifts else Drift()
+    return Evidence(ratio, difference, threshold, excused) if 0 < ratio < math.inf else None
 
 
 def _replicates(reading: Reading) -> Replicates:
@@ -129,7 +137,7 @@ def _case(draft: _Draft, judgement: Judgement | None) -> Case:
     a, b, gap = draft.match
     if not (a and b and draft.evidence and judgement):
         return Case(a, b, gap)
-    flags = {*a.flags, *b.flags}
+    flags = {*a.flags, *b.flags, *filter(None, [draft.evidence.drift.flag])}
     if judgement.low is not None and {a.newest.source, b.newest.source} != {OWN_SOURCE}:
         flags.add("provisional")
     if a.newest.source != b.newest.source:
@@ -146,6 +154,7 @@ def _case(draft: _Draft, judgement: Judgement | None) -> Case:
         min_effect=draft.evidence.min_effect,
         detectable=judgement.detectable,
         flags=tuple(sorted(flags)),
+        excused=math.exp(draft.evidence.drift.loss),
     )
 
 

@@ -10,6 +10,10 @@ class Effect(NamedTuple):
     benchmark: str
     level: str
     size: float
+    in_core: bool = False
+    """The figure follows the core's clock, and nothing that cores share."""
+    clocked: float | None = None
+    """The size where both sides measured their clock, so that its part is known."""
 
 
 # The first row that matches applies. benchmarks/verdicts.py prints each row's observed spread.
@@ -23,9 +27,10 @@ EFFECTS = (
     Effect("gpu", "scaling.size", "*", 0.25),
     Effect("gpu", "transfer.*", "*", 0.2),
     Effect("gpu", "overhead.*", "*", 0.25),
-    Effect("cpu", "compute.*", "*", 0.09),
-    Effect("cpu", "*", "l1", 0.15),
-    Effect("cpu", "*", "l[23]", 0.25),
+    Effect("cpu", "compute.*", "*", 0.09, in_core=True, clocked=0.07),
+    Effect("cpu", "*", "l1", 0.15, in_core=True),
+    Effect("cpu", "*", "l2", 0.25, in_core=True),
+    Effect("cpu", "*", "l3", 0.25),
     Effect("cpu", "memory.atomic", "*", 0.25),
     # These reach memory or the fabric, which a virtual machine shares with unseen neighbours.
     Effect("cpu", "*", "dram", 0.6),
@@ -34,7 +39,7 @@ EFFECTS = (
     Effect("cpu", "scaling.*", "*", 0.6),
     Effect("cpu", "workload.reduction", "*", 0.6),
     Effect("cpu", "workload.stencil", "*", 0.6),
-    Effect("cpu", "latency.*", "*", 0.09),
+    Effect("cpu", "latency.*", "*", 0.09, in_core=True, clocked=0.07),
     Effect("cpu", "matrix.*", "*", 0.15),
     Effect("cpu", "workload.*", "*", 0.15),
     Effect("cpu", "overhead.*", "*", 0.25),

@@ -10,6 +10,8 @@ _DOUBTS = {
     "busy": "ran beside other load",
     "noisy": "had noisy rounds",
     "provisional": "are provisional: with rounds close in time, intervals run narrow",
+    "other-clock": "ran at another clock, which is no change as far as it wandered within a run",
+    "moved": "are in doubt: core-to-core latency shows that the host moved the virtual CPUs",
     "other-tool": "were measured by different tools, which may count and time differently",
     "other-revision": "are at different revisions, and so measure different things",
 }

@@ -36,6 +36,8 @@ class Case:
     detectable: float | None = None
     """The smallest change that these replicates could have shown."""
     flags: tuple[str, ...] = ()
+    excused: float = 1
+    """The factor of slowdown that a wandering clock or a host's placement may account for."""
 
     @property
     def reading(self) -> Reading:

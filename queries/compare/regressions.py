@@ -84,7 +84,7 @@ def _objection(case: Case) -> str | None:
     if min(len(before), len(after)) < MIN_ROUNDS:
         return "looks slower, on too few rounds to clear it"
     # Erratic timing widens an interval without limit, and must not excuse a collapse.
-    if case.ratio < 0.5 and (max(after) < min(before) or max(before) < min(after)):
+    if case.ratio * case.excused < 0.5 and (max(after) < min(before) or max(before) < min(after)):
         return "is erratic, and worse in every round"
     return None
 

@@ -28,6 +28,14 @@ class Replicates(NamedTuple):
     rounds: Sequence[Sequence[float]] = ()
 
 
+class Drift(NamedTuple):
+    """The logarithms of the largest loss and gain that need no other cause, and a flag for it."""
+
+    loss: float = 0
+    gain: float = 0
+    flag: str | None = None
+
+
 class Difference(NamedTuple):
     """B minus A, and the variance of that estimate."""
 
@@ -42,6 +50,7 @@ class Evidence:
     ratio: float
     difference: Difference | None
     min_effect: float
+    drift: Drift = Drift()  # noqa: RUF009 (frozen)
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,16 +110,20 @@ def _judge(case: Evidence, alpha: float) -> Judgement:
     # With one degree of freedom and many cases, the exponential would overflow.
     margin = min(critical_value(alpha, variance.freedom) * math.sqrt(variance.size), 100)
     # The ratio is that of the reported values, which are medians rather than means.
-    low, high = min(math.exp(mean - margin), case.ratio), max(math.exp(mean + margin), case.ratio)
+    loss, gain = math.exp(case.drift.loss), math.exp(case.drift.gain)
+    low = min(math.exp(mean - margin), case.ratio) / gain
+    high = max(math.exp(mean + margin), case.ratio) * loss
     bound = 1 + case.min_effect
     verdict: Verdict = "inconclusive"
-    if low > 1 and case.ratio > bound:
+    if low > 1 and case.ratio / gain > bound:
         verdict = "faster"
-    elif high < 1 and case.ratio < 1 / bound:
+    elif high < 1 and case.ratio * loss < 1 / bound:
         verdict = "slower"
     elif 1 / bound <= low and high <= bound:
         verdict = "same"
-    return Judgement(verdict, low, high, max(case.min_effect, math.expm1(margin)))
+    excused = max(loss, gain)
+    detectable = max(case.min_effect, math.expm1(margin)) * excused + (excused - 1)
+    return Judgement(verdict, low, high, detectable)
 
 
 def _centre(side: Replicates) -> float:
