@@ -7,25 +7,37 @@ likwid-bench gets Benchive's working set and threads. clpeak's sizes are fixed.
 
 import functools
 import itertools
+import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import peer_clpeak
 import peer_likwid
 from peer_table import Row
-from side_by_side import arguments, compare
+from side_by_side import arguments, by_block, compare
 
 THREADS = {"1": "ST", "all": "MT"}
 PRECISIONS = {"f32": "single", "f64": "double"}
 ISAS = {"sse": "sse", "avx2": "avx2", "avx512": "avx_512"}
 
 UNFUSED = "The peers multiply and add separately."
-ZEROS = "clpeak's tiles hold zeros, which draw less power."
+ZEROS = "clpeak's tiles hold zeros, and Benchive's best variant zeros and ones."
 FIXED_SIZE = "clpeak reads half of the advertised cache, and writes a quarter, whatever our size."
 MEMCPY = "clpeak calls memcpy, which avoids fetching the lines that it overwrites."
 WALKS = "clpeak gives the best of three walks of 0.3 s."
 
 cpu_row = functools.partial(Row, "cpu", target=0.97)
+
+
+def cache_sizes() -> list[int]:
+    caches = Path("/sys/devices/system/cpu/cpu0/cache")
+    return [int((caches / f"index{i}/size").read_text()[:-2]) << 10 for i in (0, 2, 3)]
+
+
+def clpeak_array() -> int:
+    """The bytes of each array in clpeak's DRAM test, on a machine with one L3 and 8 GB or more."""
+    l3 = cache_sizes()[2]
+    return min(max(4 * l3, 64 << 20), max(2 * l3, 512 << 20))
 
 
 def arithmetic(threads: str) -> Iterable[Row]:
@@ -63,7 +75,14 @@ def bandwidth(threads: str) -> Iterable[Row]:
         # On all threads clpeak shares out 32 MB at most, and on many cores each share fits in L2.
         clpeak["read", "l3", ""] = "cache_bandwidth / L3 ST"
     else:
-        clpeak["read", "dram", ""] = "global_memory_bandwidth / read"
+        # Its array is too small to defeat the caches, so Benchive reads one of that size.
+        size, count = str(clpeak_array()), str(len(os.sched_getaffinity(0)))
+        yield cpu_row(
+            "memory.sweep",
+            {"bytes": size, "threads": count},
+            clpeak=["global_memory_bandwidth / read"],
+            sets=(f"bytes={size}", f"threads={count}"),
+        )
         clpeak["copy", "dram", "nontemporal"] = "global_memory_bandwidth / copy"
         clpeak["triad", "dram", "plain"] = "global_memory_bandwidth / triad"
     kernels = ["read", "write", "copy", "triad", "dot"]
@@ -86,8 +105,7 @@ def latency() -> Iterable[Row]:
     for threads, metric in {"1": "uncontended ST", "all": "contended MT"}.items():
         params = {"addresses": "one", "threads": threads}
         yield Row("cpu", "memory.atomic", params, clpeak=[f"atomics / {metric}"])
-    caches = Path("/sys/devices/system/cpu/cpu0/cache")
-    l1, l2, l3 = (int((caches / f"index{i}/size").read_text()[:-2]) << 10 for i in (0, 2, 3))
+    l1, l2, l3 = cache_sizes()
     rings = {"L1": l1 // 2, "L2": l2 // 2, "L3": l3 // 2, "DRAM": max(4 * l3, 256 << 20)}
     for level, size in rings.items():
         yield Row(
@@ -101,6 +119,11 @@ def latency() -> Iterable[Row]:
         )
 
 
+def block(row: Row) -> str:
+    """A row stands alone, unless one of clpeak's switches runs it together with others."""
+    return peer_clpeak.switch_of(row.clpeak[0]) if row.clpeak else row.name
+
+
 ROWS = [row for threads in THREADS for row in (*arithmetic(threads), *bandwidth(threads))]
 
 if __name__ == "__main__":
@@ -110,6 +133,6 @@ if __name__ == "__main__":
     args = parser.parse_args()
     peers = {
         "likwid-bench": functools.partial(peer_likwid.measure, args.likwid),
-        "clpeak": functools.partial(peer_clpeak.measure, args.clpeak, {}),
+        "clpeak": by_block(functools.partial(peer_clpeak.measure, args.clpeak, {})),
     }
-    compare(args, [*ROWS, *latency()], {"cpu": peers})
+    compare(args, [*ROWS, *latency()], {"cpu": peers}, block)

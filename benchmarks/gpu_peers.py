@@ -14,7 +14,7 @@ from typing import Any
 
 import peer_clpeak
 from peer_table import Pair, Reading, Row
-from side_by_side import HUGE_PAGES, arguments, compare, run, worth_trying
+from side_by_side import HUGE_PAGES, arguments, by_block, compare, run, worth_trying
 
 from benchive.archive.importers import babelstream_csv
 from benchive.archive.importers.source import Source
@@ -152,13 +152,15 @@ def main() -> None:
         env, sizes = {"OCL_ICD_VENDORS": f"{vendors}/"}, args.elements or [2**27, 2**28]
         peers = {
             backend: {
-                "clpeak": functools.partial(peer_clpeak.measure, args.clpeak, env),
-                "BabelStream": functools.partial(babelstream, streams[backend], env, sizes),
+                "clpeak": by_block(functools.partial(peer_clpeak.measure, args.clpeak, env)),
+                "BabelStream": by_block(
+                    functools.partial(babelstream, streams[backend], env, sizes)
+                ),
             }
             for backend in backends
         }
-        options = {"opencl": ["--opencl-driver", args.opencl_driver]}
-        compare(args, [row for backend in streams for row in rows(backend)], peers, options)
+        listed = [row for backend in streams for row in rows(backend)]
+        compare(args, listed, peers, opencl_drivers=[args.opencl_driver])
 
 
 if __name__ == "__main__":

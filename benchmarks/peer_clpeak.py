@@ -36,7 +36,7 @@ _LENGTH = ("--max-time", "100", "--max-time-cpu", "50")
 def measure(
     path: str, env: Mapping[str, str], rows: Sequence[Row], pairs: Sequence[Pair]
 ) -> Iterable[Reading]:
-    switches = sorted({_switch(glob) for row in rows for glob in row.clpeak})
+    switches = sorted({switch_of(glob) for row in rows for glob in row.clpeak})
     if "amx" in switches:
         switches.remove("amx")
         yield from _tiles(path, rows)
@@ -62,7 +62,7 @@ def _tiles(path: str, rows: Sequence[Row]) -> Iterable[Reading]:
                     yield Reading(row=row.name, tool="clpeak", label=name, value=value, unit=unit)
 
 
-def _switch(glob: str) -> str:
+def switch_of(glob: str) -> str:
     test = glob.partition(" / ")[0]
     listed = (switch for name, switch in _SWITCHES.items() if fnmatch.fnmatch(test, name))
     return next(listed, test.partition("*")[0].replace("_", "-"))

@@ -1,6 +1,7 @@
 """Runs likwid-bench on the working sets and threads that Benchive used."""
 
 import contextlib
+import itertools
 import os
 import re
 import statistics
@@ -11,7 +12,7 @@ from typing import BinaryIO
 
 import archspec.cpu
 from peer_table import Pair, Reading, Row
-from side_by_side import HUGE_PAGES, run, worth_trying
+from side_by_side import HUGE_PAGES, Blocks, run, worth_trying
 
 from benchive.schema.errors import BenchiveError
 
@@ -33,15 +34,36 @@ _STREAMS = {
 }
 
 
-def measure(path: str, rows: Sequence[Row], pairs: Sequence[Pair]) -> Iterable[Reading]:
+def measure(
+    path: str, blocks: Blocks, pairs: Sequence[Pair], rehearsal: Pair
+) -> Iterator[Iterable[Reading]]:
+    """The processes run one at a time, but share the second that each sleeps at its start.
+
+    That sleep calibrates the timer. The first line of output follows it, and comes before any
+    memory is touched, so a full pipe holds a process there until its turn.
+    """
     known = set(run([path, "-a"], _ENVIRONMENT).split())
     jobs = [
         (row, kernel, ours)
-        for row in rows
-        if (ours := pairs[-1].ours(row))
+        for row in itertools.chain(*blocks)
+        if (ours := rehearsal.ours(row))
         for kernel in worth_trying(_kernels(row, known), [row], pairs)
     ]
-    outputs = _in_turn([[path, "-t", kernel, *_load(row, ours)] for row, kernel, ours in jobs])
+    outputs = []
+    with contextlib.ExitStack() as stack:
+        held = [
+            (row, stack.enter_context(_held([path, "-t", kernel, *_load(row, ours)])))
+            for row, kernel, ours in jobs
+        ]
+        time.sleep(1.2 if held else 0)
+        for rows in blocks:
+            outputs += [pipe.read().decode().strip() for row, pipe in held if row in rows]
+            yield _readings(jobs, outputs) if rows is blocks[-1] else ()
+
+
+def _readings(
+    jobs: Sequence[tuple[Row, str, Reading]], outputs: Sequence[str]
+) -> Iterable[Reading]:
     reports = [dict(re.findall(r"(?m)^(\w[^:\n]*):\s+(\d+)$", output)) for output in outputs]
     # Calibrating side by side can wake a process late, so all are given their median clock.
     clocks = [int(report["Cycle Clock"]) for report in reports if "Cycles" in report]
@@ -88,18 +110,6 @@ def _load(row: Row, ours: Reading) -> list[str]:
     amount = f"{size}B" if size < 2**31 else f"{size // 1000}kB"
     iterations = max(round(SECONDS * ours.value / work), 2)
     return ["-W", f"N:{amount}:{ours.threads}", "-i", str(iterations)]
-
-
-def _in_turn(commands: Sequence[Sequence[str]]) -> list[str]:
-    """Run the commands one at a time, but let them share the second that each sleeps at start.
-
-    That sleep calibrates the timer. The first line of output follows it, and comes before any
-    memory is touched, so a full pipe holds a process there until its turn.
-    """
-    with contextlib.ExitStack() as stack:
-        held = [stack.enter_context(_held(command)) for command in commands]
-        time.sleep(1.2 if held else 0)
-        return [pipe.read().decode().strip() for pipe in held]
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from benchive.schema.errors import BenchiveError
+from benchive.schema.plans import Plan
 from benchive.schema.records import Result
 from benchive.schema.units import display, is_rate
 
@@ -52,7 +53,7 @@ class Row:
         settings = (f"{key}={value}" for key, value in {**self.params, **self.variant}.items())
         return " ".join([self.backend, self.benchmark, *settings])
 
-    def matches(self, result: Result) -> bool:
+    def matches(self, result: Plan | Result) -> bool:
         return (
             result.benchmark == self.benchmark
             and self.params.items() <= result.params.items()

@@ -1,31 +1,38 @@
 """Takes interleaved pairs of Benchive and its peers, and keeps every reading.
 
-A pair is Benchive's `collect --quick`, then each peer. No pair is discarded.
+A shared machine changes speed within seconds, so the tools take turns over short blocks of rows,
+with Benchive between its peers. Its side is what `collect --quick` runs. No pair is discarded.
 """
 
 import argparse
 import fnmatch
 import itertools
-import json
 import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from peer_table import Pair, Reading, Row, dump_pairs, load_pairs, markdown
 
-from benchive.archive import Archive
+from benchive.collector.executor import Settings, execute
+from benchive.collector.lock import sole_collector
+from benchive.collector.machine import Machine, open_machine
+from benchive.collector.selection import Filter, select
 from benchive.collector.suites.declare import built_in
 from benchive.schema.errors import BenchiveError, no_match
+from benchive.schema.plans import Plan
 from benchive.schema.records import Result
 from benchive.schema.units import is_rate
 
-Peer = Callable[[Sequence[Row], Sequence[Pair]], Iterable[Reading]]
-"""Measures some of the rows. The last of the pairs is the one that is being taken."""
+Blocks = Sequence[Sequence[Row]]
+
+Tool = Callable[[Blocks, Sequence[Pair], Pair], Iterator[Iterable[Reading]]]
+"""Measures one block for each item that it yields. It is given the pairs so far, and Benchive's
+rehearsal, which has the working sets and threads."""
 
 # Benchive's buffers are on huge pages, so the peers get them too. It is worth 7% in DRAM.
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
@@ -64,13 +71,19 @@ def worth_trying(labels: Iterable[str], rows: Sequence[Row], pairs: Sequence[Pai
     return [label for label in labels if label in winners]
 
 
+def by_block(measure: Callable[[Sequence[Row], Sequence[Pair]], Iterable[Reading]]) -> Tool:
+    """A peer that needs no preparation."""
+    return lambda blocks, pairs, _: (list(measure(rows, pairs)) for rows in blocks)
+
+
 def compare(
     args: argparse.Namespace,
     rows: Sequence[Row],
-    peers: Mapping[str, Mapping[str, Peer]],
-    options: Mapping[str, Sequence[str]] = {},
+    peers: Mapping[str, Mapping[str, Tool]],
+    block: Callable[[Row], Hashable] = lambda row: None,
+    opencl_drivers: Sequence[str] = (),
 ) -> None:
-    """Take the pairs and print the table. `peers` and `collect`'s `options` are by backend."""
+    """Take the pairs and print the table. `peers` are by backend."""
     try:
         chosen = _select([row for row in rows if row.backend in peers], args.only)
         if args.resume and not args.json:
@@ -78,11 +91,16 @@ def compare(
         if args.json and args.json.exists() and not args.resume:
             raise BenchiveError(f"{args.json} exists. Add to it with --resume.")
         pairs = load_pairs(args.json) if args.json and args.json.exists() else []
-        for _, backend in itertools.product(range(args.pairs), peers):
-            if wanted := [row for row in chosen if row.backend == backend]:
-                _take_pair(wanted, pairs, peers[backend], options.get(backend, ()))
-                if args.json:
-                    dump_pairs(pairs, args.json)
+        for backend in dict.fromkeys(row.backend for row in chosen):
+            blocks = defaultdict(list)
+            for row in chosen:
+                if row.backend == backend:
+                    blocks[block(row)].append(row)
+            drivers = opencl_drivers if backend == "opencl" else ()
+            with sole_collector(print), open_machine([backend], (), drivers) as machine:
+                for _ in _take(machine, [*blocks.values()], peers[backend], pairs, args.pairs):
+                    if args.json:
+                        dump_pairs(pairs, args.json)
     except (BenchiveError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
@@ -102,50 +120,57 @@ def _select(rows: Sequence[Row], globs: Sequence[str] | None) -> list[Row]:
     return [row for row in rows if row.name in names]
 
 
-def _take_pair(
-    rows: Sequence[Row], pairs: list[Pair], peers: Mapping[str, Peer], options: Sequence[str]
-) -> None:
-    pair = Pair(rows[0].backend, [row.name for row in rows])
-    pairs.append(pair)
-    # Benchive goes first because likwid-bench is given the working sets that it chose.
-    tools: dict[str, Peer] = {"Benchive": lambda *_: _benchive(rows, pair, options), **peers}
-    for tool, measure in tools.items():
-        start = time.perf_counter()
-        try:
-            for reading in measure(rows, pairs):
-                pair.readings.append(reading)
-        except BenchiveError as error:
-            if not pair.readings and tool == "Benchive":
-                raise
-            pair.errors.append(str(error))
-        pair.seconds[tool] = time.perf_counter() - start
-    took = ", ".join(f"{tool} {seconds:.1f} s" for tool, seconds in pair.seconds.items())
-    print(f"Pair {len(pairs)} ({pair.backend}): {took}", *pair.errors, sep="\n", file=sys.stderr)
+def _take(
+    machine: Machine, blocks: Blocks, peers: Mapping[str, Tool], pairs: list[Pair], count: int
+) -> Iterator[None]:
+    """Add to `pairs`, and yield after each."""
+    if len(machine.devices) != 1:
+        raise BenchiveError("There are several devices. Hide all but one from every tool.")
+    record, rows = machine.devices[0].record, [row for block in blocks for row in block]
+    plans = _plans(machine, rows)
+
+    def ours(rows: Sequence[Row], settings: Settings) -> Iterable[Reading]:
+        listed = [plan for row in rows for plan in plans[row.name]]
+        for device in execute(machine, {machine.devices[0]: listed}, settings).run.devices:
+            for row, result in itertools.product(rows, device.results):
+                if row.matches(result) and result.status == "ok":
+                    yield _reading(row, result)
+
+    rehearsal = Pair(record.backend, [], readings=[*ours(rows, Settings(mode="quick", rounds=1))])
+    first, *others = peers.items()
+    benchive = by_block(lambda rows, _: ours(rows, Settings(mode="quick")))
+    tools = dict([first, ("Benchive", benchive), *others])
+    for _ in range(count):
+        pair = Pair(
+            record.backend, [row.name for row in rows], record.model or record.reported_name
+        )
+        pairs.append(pair)
+        turns = {name: tool(blocks, pairs, rehearsal) for name, tool in tools.items()}
+        for _, (name, turn) in itertools.product(blocks, turns.items()):
+            start = time.perf_counter()
+            try:
+                pair.readings += next(turn, ())
+            except BenchiveError as error:
+                pair.errors.append(str(error))
+            pair.seconds[name] = pair.seconds.get(name, 0) + time.perf_counter() - start
+        took = ", ".join(f"{tool} {seconds:.1f} s" for tool, seconds in pair.seconds.items())
+        print(
+            f"Pair {len(pairs)} ({pair.backend}): {took}", *pair.errors, sep="\n", file=sys.stderr
+        )
+        yield
 
 
-def _benchive(rows: Sequence[Row], pair: Pair, options: Sequence[str]) -> Iterable[Reading]:
-    suite = {found.about.name for found in built_in() if pair.backend in found.backends}
-    rows = [row for row in rows if row.benchmark in suite]
-    # `--param` leaves out the cases that lack its key, so rows that set a size are run apart.
-    for sets in dict.fromkeys(row.sets for row in rows):
-        group = [row for row in rows if row.sets == sets]
-        shared = set.intersection(*(set(row.params) for row in group))
-        params = {f"{key}={row.params[key]}" for row in group for key in shared}
-        command = [sys.executable, "-m", "benchive.cli", "collect", "--quick", "--format", "json"]
-        command += ["--backend", pair.backend, *options]
-        command += [f"--only={name}" for name in sorted({row.benchmark for row in group})]
-        command += [f"--param={param}" for param in sorted(params.union(sets))]
-        with tempfile.TemporaryDirectory() as folder:
-            printed = run([*command, "--archive", folder], allowed=(0, 1))
-            if not printed:
-                raise BenchiveError(f"{' '.join(command)} gave no results.")
-            devices = Archive(folder).read_run(json.loads(printed)[0]["run_id"]).devices
-        if len(devices) != 1:
-            raise BenchiveError("Several devices were measured. Hide all but one from every tool.")
-        pair.device = devices[0].model or devices[0].reported_name
-        for row, result in itertools.product(group, devices[0].results):
-            if row.matches(result) and result.status == "ok":
-                yield _reading(row, result)
+def _plans(machine: Machine, rows: Sequence[Row]) -> dict[str, list[Plan]]:
+    """For each row, the variants that a default run has."""
+    target = machine.devices[0].target
+    suite = {found.about.name: found for found in built_in([target.backend])}
+    plans = defaultdict(list)
+    for row in rows:
+        if row.benchmark in suite:
+            wanted = Filter(params={key: [text] for key, text in (s.split("=") for s in row.sets)})
+            [listed] = select([suite[row.benchmark]], [target], "default", wanted)
+            plans[row.name] = [plan for plan in listed if row.matches(plan)]
+    return plans
 
 
 def _reading(row: Row, result: Result) -> Reading:
