@@ -35,6 +35,8 @@ class Request:
     """None until the case has been calibrated."""
     verify: bool = False
     """Check the output again after sampling. It is always checked before the first sample."""
+    patience_s: float = 0
+    """How long a CPU thread may look for a core of its own."""
 
 
 @dataclass(frozen=True)
@@ -114,9 +116,12 @@ class Bench:
             iterations, found = proof.prove(procedure, proof.calibrate(procedure)), state
         cold = 1 if state and state == found else recipe.warm_iterations
         warm_up = [max(cold, iterations // 2)] if cold else []
-        device.settle(recipe)
+        if recipe.launch.moves:
+            procedure.memory()  # Making new arrays later would let the chosen core go again.
+        until = time.monotonic() + request.patience_s
+        device.settle(recipe, until)
         (sensors := device.sensors(recipe)).start()
-        timings = procedure.take_round(warm_up, iterations, request.samples)
+        timings = procedure.take_round(warm_up, iterations, request.samples, until)
         conditions = _conditions(procedure, sensors)
         for timing in timings:
             proof.check_sample(procedure, timing)

@@ -39,11 +39,13 @@ class Case:
             self.status = "failed" if isinstance(self.plan, FailedPlan) else "unsupported"
             self.reason = obstacle
 
-    def ask(self, deadline_s: float, samples: int, verify: bool) -> Reply:
+    def ask(self, deadline_s: float, samples: int, verify: bool, patience_s: float = 0) -> Reply:
         """One round from the worker, which is stopped if the driver broke."""
         assert self.plan.recipe
         worker = self.device.worker
-        request = Request(self.number, self.plan.recipe, samples, self.iterations, verify)
+        request = Request(
+            self.number, self.plan.recipe, samples, self.iterations, verify, patience_s
+        )
         try:
             reply: Reply = worker.call(deadline_s, "measure", self.device.index, request)
         except CaseError as error:

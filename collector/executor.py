@@ -24,6 +24,9 @@ from benchive.schema.summary import MIN_ROUNDS, clock_wander
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
 
+PATIENCE_S, WAITING_S = 0.03, 10
+"""The longest search for a core that no neighbour shares: in one round of a case, and in all."""
+
 HOPELESS = 5
 """A device is given up once every case of this many benchmarks in a row has broken its driver."""
 
@@ -89,6 +92,8 @@ class Execution:
         """Whether those rounds lie far enough apart."""
         self._streaks: defaultdict[OpenDevice, set[str]] = defaultdict(set)
         self._lost_a_worker = False
+        turns = settings.rounds * sum(case.device.record.backend == "cpu" for case in cases)
+        self._patience_s = min(PATIENCE_S, WAITING_S / max(turns, 1))
 
     def live(self) -> list[Case]:
         """A device's cases on as many CPUs follow one another, so that those CPUs stay awake.
@@ -168,7 +173,9 @@ class Execution:
             reply = Reply(
                 "failed", f"not tried, after {HOPELESS} benchmarks in a row broke the driver"
             )
-        elif (reply := case.ask(self.settings.deadline_s, samples, verify)).broken:
+        elif (
+            reply := case.ask(self.settings.deadline_s, samples, verify, self._patience_s)
+        ).broken:
             self._lost_a_worker = True
             streak.add(case.plan.benchmark)
         else:

@@ -53,6 +53,8 @@ class Memory:
     """The element at which the next walk through a large array begins."""
     user: object = None
     """The procedure that last ran on it, where one needs to know that its contents are intact."""
+    huge: bool = False
+    """It has been seen to lie in huge pages."""
 
 
 class Sensors(Protocol):
@@ -105,8 +107,8 @@ class Device(ABC):
     def activate(self) -> None:  # noqa: B027
         """Make this the device that the driver's calls address."""
 
-    def settle(self, recipe: Recipe) -> None:  # noqa: B027
-        """Choose where the next round of a case runs, if there is a choice."""
+    def settle(self, recipe: Recipe, until: float) -> None:  # noqa: B027
+        """Choose, by that time, where a case's next samples run, if there is a choice."""
 
     def placement(self, recipe: Recipe) -> Hashable:
         """Recipes share buffers only if this is equal for them."""

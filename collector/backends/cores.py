@@ -4,7 +4,9 @@ A virtual CPU is one hardware thread. A neighbour that the guest cannot see may 
 thread of its core, and then takes up to half of the core's speed without any stolen time.
 """
 
+import itertools
 import math
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 
@@ -13,8 +15,11 @@ from benchive.collector.target import Target
 SHARED = 0.2
 """The loss of issue rate from which a core counts as shared. A busy sibling takes about 0.45."""
 
-TRIES = 32
-"""The most CPUs that are looked at before one round of a case, each in about 0.1 ms."""
+SURVEY = 32
+"""The most CPUs that are looked at to learn what a whole core does, each in about 0.1 ms."""
+
+FEWEST = 4
+"""This many are looked at in search of a whole core, however little time is left."""
 
 Probe = tuple[float, float]
 """The seconds of a chain of adds, which follow the clock alone, and of a run of no-ops, which also
@@ -57,17 +62,20 @@ class Cores:
     def stand_in(self, planned: int) -> int:
         return self._stand_ins.get(planned, planned)
 
-    def move(self, planned: int, scout: Scout) -> None:
+    def move(self, planned: int, scout: Scout, until: float) -> None:
         """If its core was last seen shared, take the next whole one of its kind, node and cache."""
         present = self.stand_in(planned)
         alike = self._alike[present]
-        if len(alike) == 1 or self._taken.get(present) == 0:
+        if len(alike) == 1:
             return
         after = alike.index(present) + 1
-        route = [alike[(after + step) % len(alike)] for step in range(min(TRIES, 2 * len(alike)))]
+        circuit = alike[after:] + alike[:after]
         if present not in self._taken:
-            # A whole core is known only beside others, so look at them all before judging any.
-            scout([*route, present], lambda cpu, probe: self.observe(cpu, probe) < 0)
-            route.insert(0, present)
-        found = scout(route, lambda cpu, probe: not self.observe(cpu, probe))
-        self._stand_ins[planned] = present if found is None else found
+            # A whole core is known only beside others, so look at them before judging this one.
+            scout(circuit[-SURVEY:], lambda cpu, probe: self.observe(cpu, probe) < 0)
+        if self._taken[present]:
+            onward = itertools.cycle(circuit)
+            in_time = itertools.takewhile(lambda _: time.monotonic() < until, onward)
+            route = itertools.chain(itertools.islice(onward, FEWEST), in_time)
+            found = scout(route, lambda cpu, probe: not self.observe(cpu, probe))
+            self._stand_ins[planned] = present if found is None else found

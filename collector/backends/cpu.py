@@ -55,10 +55,9 @@ class Cpu(Device):
         cpus = self.target.place(recipe.launch.cpus)
         return (self.cores.stand_in(cpus[0]),) if recipe.launch.moves else cpus
 
-    def settle(self, recipe: Recipe) -> None:
+    def settle(self, recipe: Recipe, until: float) -> None:
         if recipe.launch.moves:
-            self.memory(recipe)  # Making new arrays would let the chosen core go again.
-            self.cores.move(self.target.place(recipe.launch.cpus)[0], self.team.scout)
+            self.cores.move(self.target.place(recipe.launch.cpus)[0], self.team.scout, until)
 
     def build(self, source: Source) -> Program:
         if source.language == "llvm":

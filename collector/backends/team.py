@@ -66,7 +66,7 @@ class Team:
         self._gate, self._order = np.zeros(64, np.int64)[16:], np.zeros(6, np.int64)
         self._cpus, self._turn, self._active_at = tuple[int, ...](), 0, 0.0
         self._followers: list[Future[None]] = []
-        self._lock, self._timer = threading.RLock(), threading.Timer(LINGER_S, self.dismiss)
+        self._lock, self._watching = threading.RLock(), False
 
     def each(self, cpus: Iterable[int], job: Callable[[int], T]) -> list[T]:
         """Call `job(thread number)` on each CPU at once."""
@@ -96,6 +96,16 @@ class Team:
                 self._post(self._gate.ctypes.data)
             while self._followers:
                 self._followers.pop().result()
+
+    def _watch(self) -> None:
+        """One thread outlasts many series: starting one for each would wake CPUs during samples."""
+        while True:
+            time.sleep(max(self._active_at + LINGER_S - time.monotonic(), 0))
+            with self._lock:
+                if time.monotonic() >= self._active_at + LINGER_S:
+                    self.dismiss()
+                    self._watching = False
+                    return
 
     def _thread(self, cpu: int) -> ThreadPoolExecutor:
         if cpu not in self._threads:
@@ -141,7 +151,6 @@ class Team:
         quorums = np.cumsum(len(cpus) + party * calls, axis=0) - party * calls
         arguments, times = (a.ctypes.data + places * a.strides[1] for a in (slots, stamps))
         jobs = np.stack([arguments.T, calls.T, quorums.T, times.T], axis=-1).copy()
-        self._timer.cancel()
         with self._lock:
             if tuple(cpus) != self._cpus or not self._followers:
                 self._gather(tuple(cpus))
@@ -156,9 +165,9 @@ class Team:
                 self._finished.acquire()
             finally:
                 self._active_at = time.monotonic()
-                if self._followers:
-                    self._timer = threading.Timer(LINGER_S, self.dismiss)
-                    self._timer.start()
+                if self._followers and not self._watching:
+                    self._watching = True
+                    threading.Thread(target=self._watch).start()
         stamps = stamps[stamps[:, 0, 0].any(axis=1)]
         times, undone = stamps[:, :, : harness.STAMPS], stamps[:, :, harness.STAMPS, 0]
         return (times - times[0, 0, 0]) @ harness.TICK_S, calls[: len(stamps)] - undone

@@ -47,8 +47,10 @@ class Procedure(Generic[D]):
         """Several samples, with as little as possible between them."""
         return [self.run(count) for count in iterations]
 
-    def take_round(self, warm_up: Sequence[int], iterations: int, samples: int) -> list[Timing]:
-        """The samples of one round, straight after their warm-up."""
+    def take_round(
+        self, warm_up: Sequence[int], iterations: int, samples: int, until: float
+    ) -> list[Timing]:
+        """A round's samples, straight after their warm-up. A better place may be sought `until`."""
         return self.series([*warm_up, *[iterations] * samples])[len(warm_up) :]
 
     def run_for_checks(self) -> None:

@@ -35,9 +35,10 @@ class Ring(Loop):
 
     def verify(self) -> None:
         ring = next(iter(self.memory().values()))
-        huge = "huge_pages" in self.recipe.requires
-        if huge and (share := _huge_share(ring.handle.ctypes.data)) < 0.9:
-            raise Unsupported(f"the system gave huge pages for only {share:.0%} of the ring")
+        if "huge_pages" in self.recipe.requires and not ring.huge:
+            if (share := _huge_share(ring.handle.ctypes.data)) < 0.9:
+                raise Unsupported(f"the system gave huge pages for only {share:.0%} of the ring")
+            ring.huge = True
         super().verify()
 
 

@@ -18,9 +18,6 @@ from benchive.schema.plans import Recipe
 CALLS = 32
 """The fewest calls of a thread in a race. At most one call's time is lost at its end."""
 
-PATIENCE_S = 0.006
-"""For this long in a round, a lone thread leaves a core that is shared. Then it stays."""
-
 SHORTEST_WARM_UP_S = 0.0005
 
 
@@ -104,24 +101,25 @@ class Loop(Procedure[Cpu]):
             )
         ]
 
-    def take_round(self, warm_up: Sequence[int], iterations: int, samples: int) -> list[Timing]:
+    def take_round(
+        self, warm_up: Sequence[int], iterations: int, samples: int, until: float
+    ) -> list[Timing]:
         """A lone thread that finds its core shared takes its remaining samples on another.
 
         It decides before a sample, by the probes after the one before. None is thrown away.
         """
         if not self.recipe.launch.moves:
-            return super().take_round(warm_up, iterations, samples)
+            return super().take_round(warm_up, iterations, samples, until)
         # Python's own CPU may be the sibling, and polls for a moment before it sleeps.
         least = max(round(iterations * min(SHORTEST_WARM_UP_S / self.recipe.sample_s, 1)), 1)
-        warm, until = max([least, *warm_up]), time.monotonic() + PATIENCE_S
-        timings: list[Timing] = []
+        warm, timings = max([least, *warm_up]), list[Timing]()
         while True:
             self._limit = self.device.cores.limit(self.cpus[0]) * (time.monotonic() < until)
-            timings += super().take_round([warm], iterations, samples - len(timings))
+            timings += super().take_round([warm], iterations, samples - len(timings), until)
             self._limit = 0
             if len(timings) == samples:
                 return timings
-            self.device.settle(self.recipe)
+            self.device.settle(self.recipe, until)
             warm = warm if self.warms_core else max(least, iterations // 2)
 
     def run_for_checks(self) -> None:

@@ -58,10 +58,11 @@ def _points(kernel: str, target: Target) -> list[Point]:
         listed += at("default", "l3", streams=4)
     listed += at("default", "l3", prefetch=NEAR)
     listed += at("full", "dram", prefetch=2048) + at("full", LEVELS, streams=[2, 4])
-    if kernel == "write" and widest(target) == "avx512":
-        listed += at("default", LEVELS[2:], isa="avx2")  # Half lines can be a tenth faster.
-    if kernel == "triad" and widest(target) == "avx512":
-        listed += at("default", "dram", "nontemporal", isa="avx2")
+    if kernel in ("write", "copy", "triad") and widest(target) == "avx512":
+        # Stores of half a line can be a tenth faster: to L3, and on Zen also to DRAM.
+        zen: Tier = "default" if target.vendor == "amd" else "full"
+        listed += at(zen, "dram", isa="avx2") + at(zen, "dram", "nontemporal", isa="avx2")
+        listed += at("default" if kernel == "write" else "full", "l3", isa="avx2")
     if kernel == "read":
         listed += at("default", LEVELS[:2], streams=2)
     if kernel == "triad":
