@@ -40,7 +40,8 @@ def drift(a: Reading, b: Reading, relocated: float) -> Drift:
     threads = min(a.threads or 1, b.threads or 1)
     if effect(b.newest.kind, b.benchmark, b.params.get("level")).in_core:
         return _of_clock(a, b)
-    if relocated == 1 or threads == 1:
+    # A thread's small set stays in whichever L3 it is given.
+    if relocated == 1 or threads == 1 or b.params.get("level") == "l3":
         return Drift()
     # Threads that hand lines to each other follow the latency. Others at most gain a link each.
     handing = b.benchmark in (_LATENCY, "memory.atomic")
