@@ -68,9 +68,9 @@ class Bench:
         self._devices[device].activate()
         self._devices[device].build_ahead(sources)
 
-    def rest(self, device: int) -> None:
+    def rest(self, device: int, resumes: bool) -> None:
         self._devices[device].activate()
-        self._devices[device].rest()
+        self._devices[device].rest(resumes)
         self._warm_state = None
 
     def measure(self, device: int, request: Request) -> Reply:

@@ -24,7 +24,7 @@ from benchive.schema.summary import MIN_ROUNDS, clock_wander
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
 
-PATIENCE_S, WAITING_S = 0.03, 10
+PATIENCE_S, WAITING_S = 0.03, 8
 """The longest search for a core that no neighbour shares: in one round of a case, and in all."""
 
 HOPELESS = 5
@@ -151,16 +151,18 @@ class Execution:
                 self.measure(case, number, samples=2 if quick else 3, verify=last)
                 first_sample = first_sample or time.monotonic()
                 if case is cases[-1] or cases[step + 1].device is not case.device:
-                    self._rest(case.device)
+                    self._rest(
+                        case.device, resumes=not last and cases[0].device is cases[-1].device
+                    )
             # The first round also calibrates, so its length says little about the others.
             last_round_s = (time.monotonic() - began) * (number > 0)
             self.spread = time.monotonic() - (first_sample or began) >= SPREAD_S and not quick
             self.finished += 1
 
-    def _rest(self, device: OpenDevice) -> None:
+    def _rest(self, device: OpenDevice, resumes: bool) -> None:
         if device.worker.running:
             with contextlib.suppress(CaseError):
-                device.worker.call(self.settings.deadline_s, "rest", device.index)
+                device.worker.call(self.settings.deadline_s, "rest", device.index, resumes)
 
     def _wait(self, until: float, number: int) -> None:
         if (remaining := until - time.monotonic()) > 0:

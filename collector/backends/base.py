@@ -186,7 +186,10 @@ class Device(ABC):
         if buffer.fill == "cycle@1" and 2 * inputs.size(buffer) > free_memory():
             raise Unsupported(f"not enough free memory on the host to link {buffer.name}")
 
-    def rest(self) -> None:
-        """End a turn. Where memory is short, give it up: another driver may share the device."""
+    def rest(self, resumes: bool = False) -> None:
+        """End a turn; with `resumes`, the next is this device's too.
+
+        Where memory is short, give it up: another driver may share the device.
+        """
         if self.free_bytes() < 3 * self.held_bytes():
             self._pool.clear()

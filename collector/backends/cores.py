@@ -21,6 +21,9 @@ SURVEY = 32
 FEWEST = 4
 """This many are looked at in search of a whole core, however little time is left."""
 
+EARNED_S, GRACE = 0.008, 3
+"""A core that was quiet for this long is left only at that many disturbances, as most pass."""
+
 Probe = tuple[float, float]
 """The seconds of a chain of adds, which follow the clock alone, and of a run of no-ops, which also
 follow the issue slots that the core's other thread leaves."""
@@ -44,6 +47,9 @@ class Cores:
         self._best: dict[str, Probe] = {}
         self._taken: dict[int, float] = {}
         self._stand_ins: dict[int, int] = {}
+        self._grace = 0
+        self.quiet_s = 0.0
+        """How long a lone thread has run undisturbed since it last slept or moved."""
 
     def observe(self, cpu: int, probe: Probe) -> float:
         """The share of the core that another thread took; 0 if it is too small to be sure of."""
@@ -53,6 +59,14 @@ class Cores:
         taken = 1 - (nops / adds) / (probe[1] / probe[0])
         self._taken[cpu] = taken if taken >= SHARED else 0
         return self._taken[cpu]
+
+    def ran(self, cpu: int, seconds: float, disturbed: bool) -> None:
+        """Take note of a lone thread's sample, after its probe."""
+        if not disturbed:
+            self.quiet_s += seconds
+            return
+        self._grace = GRACE if self.quiet_s >= EARNED_S else self._grace - 1
+        self._taken[cpu], self.quiet_s = self._taken[cpu] or SHARED, 0
 
     def limit(self, cpu: int) -> float:
         """The ratio of a probe's times beyond which the core is shared; 0 if there is no other."""
@@ -73,7 +87,8 @@ class Cores:
         if present not in self._taken:
             # A whole core is known only beside others, so look at them before judging this one.
             scout(circuit[-SURVEY:], lambda cpu, probe: self.observe(cpu, probe) < 0)
-        if self._taken[present]:
+        if self._taken[present] and self._grace <= 0:
+            self.quiet_s = 0
             onward = itertools.cycle(circuit)
             in_time = itertools.takewhile(lambda _: time.monotonic() < until, onward)
             route = itertools.chain(itertools.islice(onward, FEWEST), in_time)

@@ -57,6 +57,8 @@ class Cpu(Device):
 
     def settle(self, recipe: Recipe, until: float) -> None:
         if recipe.launch.moves:
+            if not self.team.spins_on(self.cpus(recipe)):
+                self.cores.quiet_s = 0
             self.cores.move(self.target.place(recipe.launch.cpus)[0], self.team.scout, until)
 
     def build(self, source: Source) -> Program:
@@ -86,13 +88,14 @@ class Cpu(Device):
     def kernel(self, source: Source) -> Kernel | None:
         return super().kernel(self._latest.get(source, source))
 
-    def rest(self) -> None:
+    def rest(self, resumes: bool = False) -> None:
         """Where an array lies decides which of its lines collide in a cache, by up to a third.
 
         So each round gets other pages: the last round's are held until the next has its own.
         """
-        self.team.dismiss()
-        super().rest()
+        if not resumes:
+            self.team.dismiss()
+        super().rest(resumes)
         moving = [k for k, memory in self._pool.items() if inputs.size(memory.buffer) in _CACHED]
         self._retired = [self._pool.pop(key) for key in moving]
 

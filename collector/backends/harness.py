@@ -23,7 +23,7 @@ STAMPS = 4
 RACE = -1
 
 LIMIT_UNIT = 4096
-"""A limit on the ratio of the second probe's time to the first's is passed in these parts."""
+"""A limit is a multiple of the first probe's time, and is passed in these parts."""
 
 if sys.platform == "win32":
     _CLOCK, _CLOCK_ARGUMENTS = ctypes.windll.kernel32.QueryPerformanceCounter, ""
@@ -108,10 +108,10 @@ done:
 # `party` is the number of threads if they meet after every call, or 0, or RACE. The first thread
 # to finish writes the sample's quorum 128 bytes past the barrier, which ends a race.
 # A job is one thread's part in one sample: its slots, its calls, the quorum to wait for, and its
-# stamps, which are followed by the number of calls that it left out.
+# stamps, which are followed by the number of calls that it left out, and by two limits (or 0):
+# for the sample's time and for the no-ops'. Beyond either, a lone thread ends its series.
 # `run` carries out one order a turn: a kernel, every thread's jobs, the number of samples (0 to
-# leave), their barrier, `party`, and a limit (or 0) beyond which a lone thread leaves the rest of
-# its samples out. When all are through, the first thread calls `report`.
+# leave), their barrier and `party`. When all are through, the first thread calls `report`.
 TEXT = f"""{PROBE}
 
 define internal void @await(ptr %arrived, i64 %quorum) {{
@@ -179,8 +179,21 @@ define internal i64 @between(ptr %stamps, i64 %index) {{
   ret i64 %ticks
 }}
 
+define internal i1 @within(ptr %stamps, i64 %index, i64 %which) {{
+  %at = getelementptr [2 x i64], ptr %stamps, i64 {STAMPS + 1}, i64 %which
+  %limit = load i64, ptr %at
+  %adds = call i64 @between(ptr %stamps, i64 1)
+  %span = call i64 @between(ptr %stamps, i64 %index)
+  %allowed = mul i64 %adds, %limit
+  %taken = mul i64 %span, {LIMIT_UNIT}
+  %short = icmp sle i64 %taken, %allowed
+  %unlimited = icmp eq i64 %limit, 0
+  %either = or i1 %short, %unlimited
+  ret i1 %either
+}}
+
 define internal void @series(ptr %kernel, ptr %jobs, i64 %count, ptr %arrived, i64 %party,
-                             i64 %limit, ptr %clock) {{
+                             ptr %clock) {{
 entry:
   br label %next
 next:
@@ -192,13 +205,9 @@ next:
                     ptr %clock, ptr %field3)
   %following = add i64 %index, 1
   %remain = icmp ne i64 %following, %count
-  %adds = call i64 @between(ptr %field3, i64 1)
-  %nops = call i64 @between(ptr %field3, i64 2)
-  %allowed = mul i64 %adds, %limit
-  %taken = mul i64 %nops, {LIMIT_UNIT}
-  %within = icmp sle i64 %taken, %allowed
-  %unlimited = icmp eq i64 %limit, 0
-  %whole = or i1 %within, %unlimited
+  %brisk = call i1 @within(ptr %field3, i64 0, i64 0)
+  %alone = call i1 @within(ptr %field3, i64 2, i64 1)
+  %whole = and i1 %brisk, %alone
   %more = and i1 %remain, %whole
   br i1 %more, label %next, label %done
 done:
@@ -214,15 +223,14 @@ turn:
   %number = phi i64 [%first, %entry], [%following, %reported]
   %following = add i64 %number, 1
   call void @await(ptr %gate, i64 %following)
-  %fields = load {{ptr, ptr, i64, ptr, i64, i64}}, ptr %order
-  {_each("%field{i} = extractvalue {{ptr, ptr, i64, ptr, i64, i64}} %fields, {i}", 6)}
+  %fields = load {{ptr, ptr, i64, ptr, i64}}, ptr %order
+  {_each("%field{i} = extractvalue {{ptr, ptr, i64, ptr, i64}} %fields, {i}", 5)}
   %dismissed = icmp eq i64 %field2, 0
   br i1 %dismissed, label %done, label %work
 work:
   %index = mul i64 %thread, %field2
   %jobs = getelementptr [4 x i64], ptr %field1, i64 %index
-  call void @series(ptr %field0, ptr %jobs, i64 %field2, ptr %field3, i64 %field4,
-                    i64 %field5, ptr %clock)
+  call void @series(ptr %field0, ptr %jobs, i64 %field2, ptr %field3, i64 %field4, ptr %clock)
   %closing = mul i64 %following, %threads
   call void @meet(ptr %closed, i64 %closing)
   %leads = icmp eq i64 %thread, 0

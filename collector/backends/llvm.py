@@ -2,6 +2,7 @@
 
 import functools
 import platform
+import weakref
 from dataclasses import dataclass
 
 import llvmlite.binding as llvm
@@ -49,8 +50,9 @@ def build(source: Source) -> Program:
         features = ",".join("-+"[on] + name for name, on in host_features().items())
     target = llvm.Target.from_triple(llvm.get_process_triple())
     machine = target.create_target_machine(cpu, features, opt=3, jit=True)
+    context = llvm.create_context()
     try:
-        module = llvm.parse_assembly(source.text, llvm.create_context())
+        module = llvm.parse_assembly(source.text, context)
         module.triple, module.data_layout = machine.triple, str(machine.target_data)
         module.verify()
         module.get_function(source.entry)
@@ -74,4 +76,12 @@ def build(source: Source) -> Program:
         machine_code=elf.instructions(objects[0]),
         architecture=ARCHITECTURE,
     )
-    return Program(kernel, Function(engine.get_function_address(source.entry), engine))
+    function = Function(engine.get_function_address(source.entry), engine)
+    # The cycle collector might dispose of the context first, and the engine would then crash.
+    weakref.finalize(function, _dispose, engine, context).atexit = False
+    return Program(kernel, function)
+
+
+def _dispose(*owners: llvm.ffi.ObjectRef) -> None:
+    for owner in owners:
+        owner.close()

@@ -63,7 +63,7 @@ class Team:
         self._probe, self._scout = _native(harness.PROBE, "probe", 2), ThreadPoolExecutor(1)
         self._finished = threading.Semaphore(0)
         self._report = ctypes.CFUNCTYPE(None)(self._finished.release)
-        self._gate, self._order = np.zeros(64, np.int64)[16:], np.zeros(6, np.int64)
+        self._gate, self._order = np.zeros(64, np.int64)[16:], np.zeros(5, np.int64)
         self._cpus, self._turn, self._active_at = tuple[int, ...](), 0, 0.0
         self._followers: list[Future[None]] = []
         self._lock, self._watching = threading.RLock(), False
@@ -87,6 +87,9 @@ class Team:
 
         self.dismiss()
         return self._scout.submit(next, filter(accepted, cpus), None).result()
+
+    def spins_on(self, cpus: tuple[int, ...]) -> bool:
+        return bool(self._followers) and cpus == self._cpus
 
     def dismiss(self) -> None:
         """Let the spinning threads sleep."""
@@ -136,27 +139,27 @@ class Team:
         slots: Array,
         calls: Array,
         pacing: Pacing,
-        limit: float = 0,
+        limits: Array,
     ) -> tuple[Array, Array]:
         """Run samples one after another, each behind a barrier.
 
         `slots[sample, thread]` holds the arguments of the first of `calls[sample, thread]` calls.
         For the same indices, the result holds the seconds of the `STAMPS`, and the calls made.
-        A lone thread ends the series early once the ratio of its probes is beyond a `limit`.
+        A lone thread ends the series early at the first sample that is beyond its two `limits`.
         """
         # Padded, so that no two threads write to one cache line.
         arrived, stamps = np.zeros(64, np.int64)[16:], np.zeros((*calls.shape, 16, 2), np.int64)
+        stamps[:, 0, harness.STAMPS + 1] = limits * harness.LIMIT_UNIT
         party = len(cpus) * (pacing == "lockstep")
         places = np.arange(calls.size).reshape(calls.shape)
         quorums = np.cumsum(len(cpus) + party * calls, axis=0) - party * calls
         arguments, times = (a.ctypes.data + places * a.strides[1] for a in (slots, stamps))
         jobs = np.stack([arguments.T, calls.T, quorums.T, times.T], axis=-1).copy()
         with self._lock:
-            if tuple(cpus) != self._cpus or not self._followers:
+            if not self.spins_on(tuple(cpus)):
                 self._gather(tuple(cpus))
             rule = harness.RACE if pacing == "race" else party
-            most = round(limit * harness.LIMIT_UNIT)
-            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule, most
+            self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule
             turn, self._turn = self._turn, self._turn + 1
             try:
                 self._post(self._gate.ctypes.data)

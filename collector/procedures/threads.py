@@ -12,13 +12,12 @@ from benchive.collector.backends.team import Pacing
 from benchive.collector.inputs import Array
 from benchive.collector.outcomes import Unsupported
 from benchive.collector.procedures.base import Procedure
+from benchive.collector.procedures.guard import SLICE_S, Guard
 from benchive.collector.timing import Timing
 from benchive.schema.plans import Recipe
 
 CALLS = 32
 """The fewest calls of a thread in a race. At most one call's time is lost at its end."""
-
-SHORTEST_WARM_UP_S = 0.0005
 
 
 class Loop(Procedure[Cpu]):
@@ -38,7 +37,7 @@ class Loop(Procedure[Cpu]):
     def __init__(self, device: Cpu, recipe: Recipe) -> None:
         super().__init__(device, recipe)
         self._pacing: Pacing = "race" if len(self.cpus) > 1 else "equal"
-        self._limit = 0.0
+        self._guard = Guard(device.cores, steady=self.warms_core and recipe.sample_s <= SLICE_S)
         if recipe.settings.get("lockstep"):
             self._pacing = "lockstep"
         self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")
@@ -78,22 +77,22 @@ class Loop(Procedure[Cpu]):
         return self.slots(self.device.memory(self.recipe), each), np.maximum(each, 1)
 
     def series(self, iterations: Sequence[int]) -> list[Timing]:
-        given = np.outer(iterations, np.ones(len(self.cpus), np.int64))
+        cpus = self.cpus
+        given = np.outer(iterations, np.ones(len(cpus), np.int64))
         kernel, (slots, each) = self.program.function.address, self.schedule(given)
-        given = np.maximum(given, 1)
+        given, limits = np.maximum(given, 1), self._guard.limits(cpus[0], iterations)
         stamps, calls = self.device.team.time(
-            self.cpus, kernel, slots, given // each, self._pacing, self._limit
+            cpus, kernel, slots, given // each, self._pacing, limits
         )
-        start, end, probed, idled = np.moveaxis(stamps, -1, 0)
+        start, end, probed, _ = np.moveaxis(stamps, -1, 0)
         done = calls * (each / given)[: len(calls)]
         seconds = (end.max(axis=1) - start.min(axis=1)).tolist()
         clocks = (PROBE_CYCLES / np.median(probed - end, axis=1)).tolist()
         quickest = ((end - start) / done).min(axis=1).tolist()
         shares = done.mean(axis=1).tolist()
-        # Several threads may be each other's siblings, which is no other work.
-        cpu, *others = self.cpus
-        probes = zip((probed - end)[:, 0].tolist(), (idled - probed)[:, 0].tolist(), strict=True)
-        loads = [0 if others else self.device.cores.observe(cpu, probe) for probe in probes]
+        loads = [0.0] * len(seconds)
+        if len(cpus) == 1:  # Several threads may be each other's siblings, which is no other work.
+            loads = self._guard.review(cpus[0], iterations, np.diff(stamps[:, 0]), limits)
         return [
             Timing(s, s, share=share, clock_hz=hz, quickest_s=own, load=load)
             for s, share, hz, own, load in zip(
@@ -104,23 +103,24 @@ class Loop(Procedure[Cpu]):
     def take_round(
         self, warm_up: Sequence[int], iterations: int, samples: int, until: float
     ) -> list[Timing]:
-        """A lone thread that finds its core shared takes its remaining samples on another.
+        """A lone thread that is disturbed takes its remaining samples later, or on another core.
 
-        It decides before a sample, by the probes after the one before. None is thrown away.
+        It decides before a sample, by the one before. None is thrown away.
         """
         if not self.recipe.launch.moves:
             return super().take_round(warm_up, iterations, samples, until)
-        # Python's own CPU may be the sibling, and polls for a moment before it sleeps.
-        least = max(round(iterations * min(SHORTEST_WARM_UP_S / self.recipe.sample_s, 1)), 1)
-        warm, timings = max([least, *warm_up]), list[Timing]()
+        brief = max(round(iterations * min(SLICE_S / self.recipe.sample_s, 1)), 1)
+        warm, timings = max([brief, *warm_up]), list[Timing]()
         while True:
-            self._limit = self.device.cores.limit(self.cpus[0]) * (time.monotonic() < until)
-            timings += super().take_round([warm], iterations, samples - len(timings), until)
-            self._limit = 0
+            left = until - time.monotonic()
+            lead = [warm, *[brief] * self._guard.slices(left)]
+            self._guard.armed = left > 0
+            timings += super().take_round(lead, iterations, samples - len(timings), until)
+            self._guard.armed = False
             if len(timings) == samples:
                 return timings
             self.device.settle(self.recipe, until)
-            warm = warm if self.warms_core else max(least, iterations // 2)
+            warm = warm if self.warms_core else max(brief, iterations // 2)
 
     def run_for_checks(self) -> None:
         pacing = self._pacing

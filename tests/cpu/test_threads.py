@@ -1,6 +1,8 @@
 """numba kernels, and how the threads of a team share out their iterations."""
 
 import dataclasses
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -118,3 +120,42 @@ def test_spinning_threads_follow_a_change_of_team_and_leave_by_themselves(
     for follower in list(device.team._followers):
         follower.result(timeout=30)
     both.verify()
+
+
+def test_a_walk_in_parts_meets_each_element_once_and_goes_on_where_it_ended(device, pair):
+    text = "def run(out, who, count, iterations):\n    out[:count] += 1 + who[0]"
+    plain = recipe(text, pair, 64, scalars=(Scalar("i64", 16),), settings={"parts": 4})
+    out = dataclasses.replace(plain.buffers[0], count=3 * 128)
+    walked = dataclasses.replace(plain, buffers=(out, plain.buffers[1]), check_iterations=8)
+    procedure = Walk(device, walked)
+    procedure.run_for_checks()
+    pieces = procedure.memory()["out"].handle.reshape(3, 2, 64)
+    assert (pieces == [[[1], [2]], [[1], [2]], [[0], [0]]]).all()
+    pieces[:] = 0
+    timing = procedure.run(8)
+    assert pieces[2].all(axis=1).any() and not pieces[1].any()
+    assert np.count_nonzero(pieces) / 16 == pytest.approx(timing.share * 2 * 8)
+
+
+def test_cached_arrays_get_other_pages_each_round(device, target, plans):
+    planned = plans(target, "memory.copy", level="l2", threads=1)[0].recipe
+    procedure, places = Loop(device, planned), []
+    for _ in range(2):
+        procedure.verify()
+        places.append({memory.handle.ctypes.data for memory in procedure.memory().values()})
+        device.rest()
+    assert places[0].isdisjoint(places[1])
+
+
+def test_code_that_is_left_in_a_cycle_is_freed_without_a_crash():
+    script = """
+import gc
+from benchive.collector.backends import llvm
+from benchive.schema.plans import Source
+for _ in range(20):
+    cycle = [llvm.build(Source("llvm", "define void @run() { ret void }"))]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+"""
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -40,6 +40,8 @@ def test_each_rule_names_its_run_and_case_across_batches(archive, monkeypatch):
         ({"interval", "summary"}, [replace(GOOD, value=50.0)], {}),
         ({"summary"}, [replace(GOOD, value=100.01)], {}),
         ({"summary"}, [replace(GOOD, ci_low=99.9)], {}),
+        (set(), [replace(GOOD, ci_low=80.0, ci_high=125.0, metrics={"clock_wander": 0.25})], {}),
+        ({"summary"}, [replace(GOOD, metrics={"clock_wander": 0.25})], {}),
         ({"summary"}, [replace(MEAN, statistic="median")], imported),
         ({"summary"}, [replace(MEAN, value=11.0)], imported),
         ({"summary", "rounds"}, [replace(GOOD, samples=())], {}),
