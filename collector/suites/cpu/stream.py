@@ -45,6 +45,7 @@ def _points(kernel: str, target: Target) -> list[Point]:
         return grid(tier, **dtype, level=level, threads=[1, "all"], **how | more)
 
     tier: Tier = "quick" if kernel in _HEADLINE else "default"
+    zen: Tier = "default" if target.vendor == "amd" else "full"
     listed = at("default", LEVELS[:3])
     if "a" in ARRAYS[kernel]:
         # An ordinary store must first fetch its line, which the hardware asks for too late.
@@ -55,12 +56,11 @@ def _points(kernel: str, target: Target) -> list[Point]:
             listed += at(far, "dram", "nontemporal", prefetch=4096 if kernel == "copy" else 2048)
     else:
         listed += at(tier, "dram") + at("default", "dram", prefetch=4096)
-        listed += at("default", "l3", streams=4)
+        listed += at("default", "l3", streams=4) + at(zen, "dram", streams=2, prefetch=NEAR)
     listed += at("default", "l3", prefetch=NEAR)
     listed += at("full", "dram", prefetch=2048) + at("full", LEVELS, streams=[2, 4])
     if kernel in ("write", "copy", "triad") and widest(target) == "avx512":
         # Stores of half a line can be a tenth faster: to L3, and on Zen also to DRAM.
-        zen: Tier = "default" if target.vendor == "amd" else "full"
         listed += at(zen, "dram", isa="avx2") + at(zen, "dram", "nontemporal", isa="avx2")
         listed += at("default" if kernel == "write" else "full", "l3", isa="avx2")
     if kernel == "read":
