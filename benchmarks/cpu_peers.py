@@ -81,7 +81,7 @@ def bandwidth(threads: str) -> Iterable[Row]:
             "memory.sweep",
             {"bytes": size, "threads": count},
             clpeak=["global_memory_bandwidth / read"],
-            sets=(f"bytes={size}", f"threads={count}"),
+            sets=(f"bytes={size}",),
         )
         clpeak["copy", "dram", "nontemporal"] = "global_memory_bandwidth / copy"
         clpeak["triad", "dram", "plain"] = "global_memory_bandwidth / triad"

@@ -161,14 +161,15 @@ def _take(
 
 
 def _plans(machine: Machine, rows: Sequence[Row]) -> dict[str, list[Plan]]:
-    """For each row, the variants that a default run has."""
+    """For each row, the variants that `collect` runs when it is asked for those params."""
     target = machine.devices[0].target
-    suite = {found.about.name: found for found in built_in([target.backend])}
+    suite = built_in([target.backend])
     plans = defaultdict(list)
     for row in rows:
-        if row.benchmark in suite:
-            wanted = Filter(params={key: [text] for key, text in (s.split("=") for s in row.sets)})
-            [listed] = select([suite[row.benchmark]], [target], "default", wanted)
+        if named := [found for found in suite if found.about.name == row.benchmark]:
+            asked = {**row.params, **dict(setting.split("=") for setting in row.sets)}
+            wanted = Filter(params={key: [text] for key, text in asked.items()})
+            [listed] = select(named, [target], "default", wanted)
             plans[row.name] = [plan for plan in listed if row.matches(plan)]
     return plans
 
