@@ -107,7 +107,7 @@ def test_a_core_that_is_never_free_still_gives_every_sample(
         return stamps, calls
 
     monkeypatch.setattr(device.team, "time", spy)
-    monkeypatch.setattr(device.cores, "limit", lambda cpu: 0.001)
+    monkeypatch.setattr(device.cores, "limit", lambda cpu: -1)  # No probe is that quick.
     timings = procedure.take_round([10], 1000, 3, until=time.monotonic() + 0.5)
     assert len(timings) == 3 and all(timing.seconds > 0 for timing in timings)
     *broken_off, last = lengths
