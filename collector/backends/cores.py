@@ -45,7 +45,7 @@ class Cores:
             groups[cpu.kind, cpu.node, last, "pinning" in target.features or cpu.id].append(cpu.id)
         self._alike = {cpu: group for group in groups.values() for cpu in group}
         self._best: dict[str, Probe] = {}
-        self._taken: dict[int, float] = {}
+        self._shared: dict[int, bool] = {}
         self._stand_ins: dict[int, int] = {}
         self._grace = 0
         self.quiet_s = 0.0
@@ -57,8 +57,8 @@ class Cores:
         adds, nops = self._best.get(self._kinds[cpu], (math.inf, math.inf))
         adds, nops = self._best[self._kinds[cpu]] = min(adds, probe[0]), min(nops, probe[1])
         taken = 1 - (nops / adds) / (probe[1] / probe[0])
-        self._taken[cpu] = taken if taken >= SHARED else 0
-        return self._taken[cpu]
+        self._shared[cpu] = taken >= SHARED
+        return taken if self._shared[cpu] else 0
 
     def ran(self, cpu: int, seconds: float, disturbed: bool) -> None:
         """Take note of a lone thread's sample, after its probe."""
@@ -66,7 +66,7 @@ class Cores:
             self.quiet_s += seconds
             return
         self._grace = GRACE if self.quiet_s >= EARNED_S else self._grace - 1
-        self._taken[cpu], self.quiet_s = self._taken[cpu] or SHARED, 0
+        self._shared[cpu], self.quiet_s = True, 0
 
     def limit(self, cpu: int) -> float:
         """The ratio of a probe's times beyond which the core is shared; 0 if there is no other."""
@@ -84,10 +84,10 @@ class Cores:
             return
         after = alike.index(present) + 1
         circuit = alike[after:] + alike[:after]
-        if present not in self._taken:
+        if present not in self._shared:
             # A whole core is known only beside others, so look at them before judging this one.
             scout(circuit[-SURVEY:], lambda cpu, probe: self.observe(cpu, probe) < 0)
-        if self._taken[present] and self._grace <= 0:
+        if self._shared[present] and self._grace <= 0:
             self.quiet_s = 0
             onward = itertools.cycle(circuit)
             in_time = itertools.takewhile(lambda _: time.monotonic() < until, onward)

@@ -78,7 +78,7 @@ _ADVANCE = (
 _ADD = """%sum{i} = add i64 %x{i}, %cycles
   %x{j} = call i64 asm sideeffect "", "=r,0"(i64 %sum{i})"""
 
-PROBE = f"""
+_PROBE = f"""
 define void @probe(ptr %clock, ptr %stamps) noinline {{
 entry:
   {_stamp(1)}
@@ -112,7 +112,7 @@ done:
 # for the sample's time and for the no-ops'. Beyond either, a lone thread ends its series.
 # `run` carries out one order a turn: a kernel, every thread's jobs, the number of samples (0 to
 # leave), their barrier and `party`. When all are through, the first thread calls `report`.
-TEXT = f"""{PROBE}
+TEXT = f"""{_PROBE}
 
 define internal void @await(ptr %arrived, i64 %quorum) {{
 entry:
@@ -125,7 +125,7 @@ done:
   ret void
 }}
 
-define internal void @meet(ptr %arrived, i64 %quorum) {{
+define void @meet(ptr %arrived, i64 %quorum) {{
   atomicrmw add ptr %arrived, i64 1 seq_cst
   call void @await(ptr %arrived, i64 %quorum)
   ret void
@@ -244,9 +244,3 @@ reported:
 done:
   ret void
 }}"""
-
-POST = """define void @run(ptr %gate) {
-  atomicrmw add ptr %gate, i64 1 seq_cst
-  ret void
-}"""
-"""Opens the gate for one more turn, once the order has been written."""

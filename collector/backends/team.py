@@ -1,7 +1,6 @@
 """Pinned threads that run a kernel together."""
 
 import ctypes
-import functools
 import os
 import sys
 import threading
@@ -38,17 +37,6 @@ def _pin(cpu: int) -> None:
         ctypes.windll.kernel32.SetThreadAffinityMask(this_thread, ctypes.c_size_t(1 << cpu))
 
 
-@functools.cache
-def _built(source: Source) -> llvm.Function:
-    function: llvm.Function = llvm.build(source).function
-    return function
-
-
-def _native(text: str, entry: str, arguments: int) -> Callable[..., None]:
-    address = _built(Source("llvm", text, entry)).address
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)(address)
-
-
 class Team:
     """Threads stay spinning from one series to the next, except on one CPU that Python needs.
 
@@ -59,8 +47,11 @@ class Team:
     def __init__(self, usable: int) -> None:
         self._usable = usable
         self._threads: dict[int, ThreadPoolExecutor] = {}
-        self._run, self._post = _native(harness.TEXT, "run", 8), _native(harness.POST, "run", 1)
-        self._probe, self._scout = _native(harness.PROBE, "probe", 2), ThreadPoolExecutor(1)
+        self._harness = llvm.build(Source("llvm", harness.TEXT)).function
+        self._run = self._native("run", 8)
+        self._meet = self._native("meet", 2)
+        self._probe = self._native("probe", 2)
+        self._scout = ThreadPoolExecutor(1)
         self._finished = threading.Semaphore(0)
         self._report = ctypes.CFUNCTYPE(None)(self._finished.release)
         self._gate, self._order = np.zeros(64, np.int64)[16:], np.zeros(5, np.int64)
@@ -96,9 +87,17 @@ class Team:
         with self._lock:
             if self._followers:
                 self._order[:] = 0
-                self._post(self._gate.ctypes.data)
+                self._post()
             while self._followers:
                 self._followers.pop().result()
+
+    def _native(self, name: str, arguments: int) -> Callable[..., None]:
+        address = self._harness.owner.get_function_address(name)
+        return ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * arguments)(address)
+
+    def _post(self) -> None:
+        """Open the gate for one more turn, once the order is written, and wait for nobody."""
+        self._meet(self._gate.ctypes.data, 0)
 
     def _watch(self) -> None:
         """One thread outlasts many series: starting one for each would wake CPUs during samples."""
@@ -162,7 +161,7 @@ class Team:
             self._order[:] = kernel, jobs.ctypes.data, len(calls), arrived.ctypes.data, rule
             turn, self._turn = self._turn, self._turn + 1
             try:
-                self._post(self._gate.ctypes.data)
+                self._post()
                 if len(self._followers) < len(cpus):
                     self._thread(cpus[0]).submit(self._serve, 0, turn, turn)
                 self._finished.acquire()

@@ -147,8 +147,9 @@ class Walk(Loop):
         slots = self.slots(memories, np.ones_like(iterations))
         most, parts = self.recipe.settings.get("steps"), self.recipe.settings.get("parts", 1)
         before = np.cumsum([0, *-(-iterations.max(axis=1) // parts)])
+        buffers, threads = self.recipe.buffers, len(self.cpus)
         for slot, memory in enumerate(memories):
-            if step := self.recipe.buffers[slot].piece * len(self.cpus):
+            if step := buffers[slot].piece * threads:
                 steps = memory.buffer.count // step
                 if most:
                     steps = min(steps, most)
@@ -158,8 +159,8 @@ class Walk(Loop):
                     memory.cursor = int(places[-1]) * step
                 argument = slots[..., slot]
                 argument["step"] = step * memory.handle.itemsize
-                if self.recipe.buffers[slot].piece == self.recipe.buffers[0].piece:
-                    argument["piece"] = argument["step"] // len(self.cpus)
+                if buffers[slot].piece == buffers[0].piece:
+                    argument["piece"] = argument["step"] // threads
                     argument["part"] = argument["piece"] // parts
                 argument["start"] = argument["value"]
                 argument["end"] = argument["start"] + steps * argument["step"]
