@@ -21,7 +21,7 @@ from benchive.collector.suites import (
 )
 from benchive.collector.suites.cpu.ir import Writer
 from benchive.collector.suites.cpu.isa import Isa
-from benchive.collector.suites.cpu.placement import pinned
+from benchive.collector.suites.cpu.placement import pinned, sample_seconds
 from benchive.collector.suites.declare import Tier
 
 ROWS, ROW_BYTES, CHECKED = 16, 64, 3
@@ -81,7 +81,7 @@ def _tiles(target: Target, dtype: str, threads: int | str, isa: str, operands: s
         checks=(expect(out, CHECKED * np.einsum("imkt,jknt->ijmn", left, right)),),
         check_iterations=CHECKED,
         warm_iterations=50_000,  # After a pause the tile unit takes a millisecond to reach speed.
-        sample_s=0.0005 if len(cpus) == 1 else 0.001,
+        sample_s=sample_seconds(cpus),
     )
 
 

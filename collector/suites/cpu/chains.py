@@ -8,6 +8,7 @@ from benchive.collector.inputs import Array
 from benchive.collector.suites import STORAGE, Buffer, Launch, Recipe, Source, expect, numbers
 from benchive.collector.suites.cpu.ir import Writer
 from benchive.collector.suites.cpu.isa import Isa
+from benchive.collector.suites.cpu.placement import sample_seconds
 from benchive.collector.suites.references import FMA_ADDEND, FMA_FACTOR, epsilon
 
 UNROLL, CHECKED = 3, 3
@@ -140,5 +141,5 @@ def recipe(
         work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
         checks=(expect(out, *_reference(operation, isa, inputs, chains, UNROLL * checked)),),
         check_iterations=checked,
-        sample_s=0.0005 if len(cpus) == 1 else 0.001,
+        sample_s=sample_seconds(cpus),
     )

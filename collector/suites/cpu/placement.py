@@ -26,6 +26,14 @@ def pinned(
     return tuple(cpus if threads == "all" else cpus[: int(threads)])
 
 
+def sample_seconds(cpus: Sequence[int], size: int = 0) -> float:
+    """For a kernel that stays in registers, or passes over `size` bytes of a cache.
+
+    A sample holds several passes, and more for threads that race, as the last one is lost.
+    """
+    return max(0.0005, size / 4e9) * min(len(cpus), 2)
+
+
 def groups(target: Target, axis: str) -> list[Any]:
     """The usable CPUs' values of `kind` or `node`, if they have several and can be told apart."""
     assert target.topology

@@ -45,15 +45,15 @@ def _points(kernel: str, target: Target) -> list[Point]:
         return grid(tier, **dtype, level=level, threads=[1, "all"], **how | more)
 
     tier: Tier = "quick" if kernel in _HEADLINE else "default"
+    second: Tier = "default" if kernel in _HEADLINE else "full"
     zen: Tier = "default" if target.vendor == "amd" else "full"
     listed = at("default", LEVELS[:3])
     if "a" in ARRAYS[kernel]:
         # An ordinary store must first fetch its line, which the hardware asks for too late.
         listed += at(tier, "dram", prefetch=NEAR) + at(tier, "dram", "nontemporal")
-        listed += at("default" if kernel in _HEADLINE else "full", "dram")
+        listed += at(second, "dram")
         if kernel != "write":
-            far: Tier = "default" if kernel in _HEADLINE else "full"
-            listed += at(far, "dram", "nontemporal", prefetch=4096 if kernel == "copy" else 2048)
+            listed += at(second, "dram", "nontemporal", prefetch=4096 if kernel == "copy" else 2048)
     else:
         listed += at(tier, "dram") + at("default", "dram", prefetch=4096)
         listed += at("default", "l3", streams=4) + at(zen, "dram", streams=2, prefetch=NEAR)

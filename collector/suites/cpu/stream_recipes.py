@@ -22,7 +22,7 @@ from benchive.collector.suites import (
 )
 from benchive.collector.suites.cpu import stream_kernels
 from benchive.collector.suites.cpu.isa import find_isa
-from benchive.collector.suites.cpu.placement import KIB, MIB, cached_bytes, dram_set
+from benchive.collector.suites.cpu.placement import KIB, MIB, cached_bytes, dram_set, sample_seconds
 from benchive.collector.suites.cpu.stream_kernels import Shape
 from benchive.schema.plans import Check
 
@@ -81,8 +81,7 @@ class Stream:
             arrays = {name: replace(array, period=piece) for name, array in arrays.items()}
             arrays["a"] = replace(arrays["a"], fill="constant@1")
         recipe = self._recipe("threads.loop@1", names, arrays, used, passes=3)
-        # A sample holds several passes, and more for threads that race, as the last one is lost.
-        sample_s = max(0.0005, size / 4e9) * min(threads, 2)
+        sample_s = sample_seconds(self.cpus, size)
         return replace(recipe, bytes=int(recipe.work), warm_iterations=4, sample_s=sample_s)
 
     def walking(self, size: int | None = None, racing: bool = True) -> Recipe:
