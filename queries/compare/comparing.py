@@ -154,7 +154,7 @@ def _case(draft: _Draft, judgement: Judgement | None) -> Case:
         min_effect=draft.evidence.min_effect,
         detectable=judgement.detectable,
         flags=tuple(sorted(flags)),
-        excused=math.exp(draft.evidence.drift.loss),
+        excused=draft.evidence.drift.loss,
     )
 
 

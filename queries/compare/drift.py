@@ -45,7 +45,7 @@ def drift(a: Reading, b: Reading, relocated: float) -> Drift:
         return Drift()
     # Threads that hand lines to each other follow the latency. Others at most gain a link each.
     handing = b.benchmark in (_LATENCY, "memory.atomic")
-    size = math.log(relocated if handing else min(relocated, threads))
+    size = relocated if handing else min(relocated, threads)
     return Drift(size, size, "moved")
 
 
@@ -57,7 +57,7 @@ def _of_clock(a: Reading, b: Reading) -> Drift:
     """A clock that differs by more than it wandered within a run is a finding, and is left in."""
     if not clocked(a, b):
         return Drift()
-    change = math.log(median(b.clocks) / median(a.clocks))
-    most = math.log1p(max(a.wander or 0, b.wander or 0))
-    flag = "other-clock" if abs(change) > _NOTABLE else None
-    return Drift(min(max(-change, 0), most), min(max(change, 0), most), flag)
+    change = median(b.clocks) / median(a.clocks)
+    most = 1 + max(a.wander or 0, b.wander or 0)
+    flag = "other-clock" if abs(math.log(change)) > _NOTABLE else None
+    return Drift(min(max(1 / change, 1), most), min(max(change, 1), most), flag)

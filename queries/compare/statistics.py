@@ -29,10 +29,10 @@ class Replicates(NamedTuple):
 
 
 class Drift(NamedTuple):
-    """The logarithms of the largest loss and gain that need no other cause, and a flag for it."""
+    """The largest factors of loss and gain that need no other cause, and a flag for it."""
 
-    loss: float = 0
-    gain: float = 0
+    loss: float = 1
+    gain: float = 1
     flag: str | None = None
 
 
@@ -109,8 +109,8 @@ def _judge(case: Evidence, alpha: float) -> Judgement:
     mean, variance = case.difference
     # With one degree of freedom and many cases, the exponential would overflow.
     margin = min(critical_value(alpha, variance.freedom) * math.sqrt(variance.size), 100)
+    loss, gain = case.drift.loss, case.drift.gain
     # The ratio is that of the reported values, which are medians rather than means.
-    loss, gain = math.exp(case.drift.loss), math.exp(case.drift.gain)
     low = min(math.exp(mean - margin), case.ratio) / gain
     high = max(math.exp(mean + margin), case.ratio) * loss
     bound = 1 + case.min_effect
