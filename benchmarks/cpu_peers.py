@@ -9,12 +9,13 @@ import functools
 import itertools
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 import peer_clpeak
 import peer_likwid
 from peer_table import Row
 from side_by_side import arguments, by_block, compare
+
+from benchive.collector.fingerprint.topology import read_topology
 
 THREADS = {"1": "ST", "all": "MT"}
 PRECISIONS = {"f32": "single", "f64": "double"}
@@ -30,8 +31,8 @@ cpu_row = functools.partial(Row, "cpu", target=0.97)
 
 
 def cache_sizes() -> list[int]:
-    caches = Path("/sys/devices/system/cpu/cpu0/cache")
-    return [int((caches / f"index{i}/size").read_text()[:-2]) << 10 for i in (0, 2, 3)]
+    """The first CPU's L1, L2 and L3."""
+    return [cache.bytes for cache in read_topology().caches if 0 in cache.cpus][:3]
 
 
 def clpeak_array() -> int:
@@ -81,7 +82,6 @@ def bandwidth(threads: str) -> Iterable[Row]:
             "memory.sweep",
             {"bytes": size, "threads": count},
             clpeak=["global_memory_bandwidth / read"],
-            sets=(f"bytes={size}",),
         )
         clpeak["copy", "dram", "nontemporal"] = "global_memory_bandwidth / copy"
         clpeak["triad", "dram", "plain"] = "global_memory_bandwidth / triad"
