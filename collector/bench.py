@@ -116,8 +116,7 @@ class Bench:
             iterations, found = proof.prove(procedure, proof.calibrate(procedure)), state
         cold = 1 if state and state == found else recipe.warm_iterations
         warm_up = [max(cold, iterations // 2)] if cold else []
-        if recipe.launch.moves:
-            procedure.memory()  # Making new arrays later would let the chosen core go again.
+        procedure.memory()  # Any new arrays are made now, and not between settling and sampling.
         until = time.monotonic() + request.patience_s
         device.settle(recipe, until)
         (sensors := device.sensors(recipe)).start()
