@@ -29,6 +29,8 @@ class Loop(Procedure[Cpu]):
     Several threads take their iterations in short calls and stop when the fastest has had its
     share, so that a slow or shared core holds no other back; the work that was really done is
     counted. With the setting `lockstep`, and for the checks, every thread does its whole share.
+
+    The setting `steady` marks a kernel that stays within its core, and so within its best cycles.
     """
 
     warms_core = True
@@ -37,7 +39,7 @@ class Loop(Procedure[Cpu]):
     def __init__(self, device: Cpu, recipe: Recipe) -> None:
         super().__init__(device, recipe)
         self._pacing: Pacing = "race" if len(self.cpus) > 1 else "equal"
-        self._guard = Guard(device.cores, steady=self.warms_core and recipe.sample_s <= SLICE_S)
+        self._guard = Guard(device.cores, steady=bool(recipe.settings.get("steady")))
         if recipe.settings.get("lockstep"):
             self._pacing = "lockstep"
         self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")

@@ -113,3 +113,12 @@ def test_a_core_that_is_never_free_still_gives_every_sample(
     *broken_off, last = lengths
     assert last == 4 and set(broken_off) == ({1} if movable else set())
     assert movable or procedure.cpus == launch.cpus
+
+
+def test_only_kernels_that_stay_within_their_core_are_held_to_their_best_cycles(target, plans):
+    listed = plans(target, "compute.fma", "memory.triad", "scaling.strong", threads=1)
+    steady = {True: set(), False: set()}
+    for plan in (plan for plan in listed if plan.recipe):
+        name = plan.params.get("level", plan.benchmark)
+        steady[bool(plan.recipe.settings.get("steady"))].add(name)
+    assert steady == {True: {"compute.fma", "l1", "l2"}, False: {"l3", "dram", "scaling.strong"}}

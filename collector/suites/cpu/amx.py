@@ -76,6 +76,7 @@ def _tiles(target: Target, dtype: str, threads: int | str, isa: str, operands: s
         source=_source(tiles, instruction),
         buffers=(p, q, out),
         launch=Launch(cpus=cpus, movable=True),
+        settings={"steady": True},
         requires=tiles.features,
         work=2 * out.count * depth,
         checks=(expect(out, CHECKED * np.einsum("imkt,jknt->ijmn", left, right)),),

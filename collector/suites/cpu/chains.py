@@ -137,6 +137,7 @@ def recipe(
         source=_source(operation, dtype, isa, chains),
         buffers=(*inputs, out),
         launch=Launch(cpus=cpus, movable=True),
+        settings={"steady": True},
         requires=isa.features,
         work=UNROLL * (1 if dependent else operations * chains * len(cpus)),
         checks=(expect(out, *_reference(operation, isa, inputs, chains, UNROLL * checked)),),

@@ -22,7 +22,14 @@ from benchive.collector.suites import (
 )
 from benchive.collector.suites.cpu import stream_kernels
 from benchive.collector.suites.cpu.isa import find_isa
-from benchive.collector.suites.cpu.placement import KIB, MIB, cached_bytes, dram_set, sample_seconds
+from benchive.collector.suites.cpu.placement import (
+    KIB,
+    MIB,
+    cached_bytes,
+    dram_set,
+    sample_seconds,
+    shares,
+)
 from benchive.collector.suites.cpu.stream_kernels import Shape
 from benchive.schema.plans import Check
 
@@ -81,8 +88,13 @@ class Stream:
             arrays = {name: replace(array, period=piece) for name, array in arrays.items()}
             arrays["a"] = replace(arrays["a"], fill="constant@1")
         recipe = self._recipe("threads.loop@1", names, arrays, used, passes=3)
-        sample_s = sample_seconds(self.cpus, size)
-        return replace(recipe, bytes=int(recipe.work), warm_iterations=4, sample_s=sample_s)
+        return replace(
+            recipe,
+            settings={"steady": size < min(shares(self.target, self.cpus, 2), default=0)},
+            bytes=int(recipe.work),
+            warm_iterations=4,
+            sample_s=sample_seconds(self.cpus, size),
+        )
 
     def walking(self, size: int | None = None, racing: bool = True) -> Recipe:
         """The threads walk through `size` bytes together, or by default through DRAM."""
