@@ -22,7 +22,6 @@ PRECISIONS = {"f32": "single", "f64": "double"}
 ISAS = {"sse": "sse", "avx2": "avx2", "avx512": "avx_512"}
 
 UNFUSED = "The peers multiply and add separately."
-ZEROS = "clpeak's tiles hold zeros, and Benchive's best variant zeros and ones."
 FIXED_SIZE = "clpeak reads half of the advertised cache, and writes a quarter, whatever our size."
 MEMCPY = "clpeak calls memcpy, which avoids fetching the lines that it overwrites."
 WALKS = "clpeak gives the best of three walks of 0.3 s."
@@ -42,10 +41,10 @@ def clpeak_array() -> int:
 
 
 def arithmetic(threads: str) -> Iterable[Row]:
-    def row(benchmark: str, dtype: str, isa: str, test: str = "", note: str = "") -> Row:
+    def row(name: str, dtype: str, isa: str, test: str = "", note: str = "", **more: str) -> Row:
         clpeak = [f"{test}* / * {THREADS[threads]}"] if test else []
-        params = {"dtype": dtype, "threads": threads}
-        return cpu_row(f"compute.{benchmark}", params, {"isa": isa}, clpeak, note=note)
+        params = {"dtype": dtype, "threads": threads, **more}
+        return cpu_row(f"compute.{name}", params, {"isa": isa}, clpeak, note=note)
 
     for dtype, precision in PRECISIONS.items():
         yield row("fma", dtype, "scalar", note=UNFUSED)
@@ -60,8 +59,9 @@ def arithmetic(threads: str) -> Iterable[Row]:
     yield row("dot", "i8", "avx2", "int8_dot_product_compute*avx_vnni")
     yield row("dot", "i8", "avx512", "int8_dot_product_compute*avx_512")
     yield row("dot_float", "bf16", "avx512", "bfloat16_compute*avx_512")
-    yield row("tensor", "bf16", "amx", "cpu_matrix_fp_amx", ZEROS)
-    yield row("tensor_int", "i8", "amx", "cpu_matrix_int_amx", ZEROS)
+    # clpeak's tiles hold zeros.
+    yield row("tensor", "bf16", "amx", "cpu_matrix_fp_amx", operands="zero")
+    yield row("tensor_int", "i8", "amx", "cpu_matrix_int_amx", operands="zero")
 
 
 def bandwidth(threads: str) -> Iterable[Row]:

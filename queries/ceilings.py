@@ -80,6 +80,7 @@ def _headline(measured: Iterable[Result]) -> list[Result]:
         if (
             name in _CEILINGS
             and threads in ("1", "all")
+            and params.get("operands") != "zero"
             and (name != "compute.fma" or dtype in ("f32", "f64"))
             and (not name.startswith("memory.") or params.get("level") == "dram")
         ):

@@ -48,6 +48,13 @@ def test_the_summary_has_each_ceilings_best_variant(summary):
     assert "wrong at element 7" in " ".join(lines[8:])
 
 
+def test_matrix_units_that_multiply_zeros_are_no_ceiling(summary):
+    usual = make_result("compute.tensor", 2.3e12, params={"dtype": "bf16"})
+    zeros = make_result("compute.tensor", 2.9e12, params={"dtype": "bf16", "operands": "zero"})
+    text = " ".join(summary(make_device(usual, zeros)))
+    assert "2.300 TFLOP/s" in text and "2.900" not in text
+
+
 def test_eight_gpus_fit_a_screen_and_the_slow_one_is_named(summary):
     filler = [make_result("math.sin", params={"n": str(n)}) for n in range(400)]
     failed = [make_result(params={"n": str(n)}, status="failed", reason=f"{n}") for n in range(9)]

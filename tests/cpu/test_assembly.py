@@ -7,6 +7,8 @@ import re
 
 import pytest
 
+from benchive.collector.suites import numbers
+
 ARM = platform.machine().lower() in ("aarch64", "arm64")
 
 REGISTERS = {"sse": "xmm", "avx2": "ymm", "avx512": "zmm"}
@@ -85,3 +87,11 @@ def test_amx_multiplies_four_independent_tiles(device, target, plans):
         depth = 64 if plan.params["dtype"] == "i8" else 32
         assert sums == {f"tmm{tile}": 1 for tile in range(4)}
         assert plan.recipe.work == 4 * 2 * 16 * 16 * depth
+
+
+@pytest.mark.skipif(ARM, reason="AMX is x86's")
+def test_amx_on_zeros_runs_the_same_code_and_still_has_an_output_to_check(target, plans):
+    usual, zero = (plan.recipe for plan in plans(target, "compute.tensor_int", threads=1))
+    assert zero.source == usual.source and zero.work == usual.work
+    assert [numbers(buffer).any() for buffer in zero.buffers[:4]] == [False, False, True, True]
+    assert all(zero.checks[0].expected) and zero.checks != usual.checks
