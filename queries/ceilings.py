@@ -70,6 +70,11 @@ def merit(result: Result) -> float:
     return (result.value or 0) * (1 if result.higher_is_better else -1)
 
 
+def realistic(result: Result) -> bool:
+    """Matrix units that multiply zeros get a clock that no useful work does."""
+    return result.params.get("operands") != "zero"
+
+
 def _headline(measured: Iterable[Result]) -> list[Result]:
     best: dict[tuple[int, str, str], Result] = {}
     # Tensor rates double as the type halves, so the one that data sheets quote stands for them.
@@ -80,7 +85,7 @@ def _headline(measured: Iterable[Result]) -> list[Result]:
         if (
             name in _CEILINGS
             and threads in ("1", "all")
-            and params.get("operands") != "zero"
+            and realistic(result)
             and (name != "compute.fma" or dtype in ("f32", "f64"))
             and (not name.startswith("memory.") or params.get("level") == "dram")
         ):

@@ -161,8 +161,9 @@ def machine(scope: Scope) -> Machine:
 
 
 def best(entries: Iterable[Entry]) -> list[Entry]:
-    """Each processor's best variant of each case."""
-    cases = grouped(entries, lambda entry: (entry.processor, entry.result.case_id))
+    """Each processor's best variant of each realistic case."""
+    kept = (entry for entry in entries if ceilings.realistic(entry.result))
+    cases = grouped(kept, lambda entry: (entry.processor, entry.result.case_id))
     return [max(case, key=lambda entry: ceilings.merit(entry.result)) for case in cases.values()]
 
 

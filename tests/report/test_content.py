@@ -131,6 +131,12 @@ def test_a_fleet_has_its_median_ceilings_and_its_slow_node(archive):
     assert (ceilings["f32 FMA"], ceilings["DRAM triad"]) == ("60.00 TFLOP/s", "2.500 TB/s")
 
 
+def test_matrix_units_that_multiply_zeros_win_nothing(archive):
+    zeros = result("compute.tensor dtype=bf16 operands=zero", 2.9e12)
+    archive.add(make_run(make_device(zeros, result("compute.tensor dtype=bf16", 2.3e12))))
+    assert [row["Value"] for row in rows(build(archive), "Which is best")] == ["2.300 TFLOP/s"]
+
+
 def test_runs_of_a_machines_parts_make_one_report(archive):
     archive.add(make_run(cpu()))
     archive.add(make_run(gpu()))
