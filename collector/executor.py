@@ -24,8 +24,9 @@ from benchive.schema.summary import MIN_ROUNDS, clock_wander
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
 
-PATIENCE_S, WAITING_S = 0.03, 8
-"""The longest search for a core that no neighbour shares: in one round of a case, and in all."""
+PATIENCE_S, WAITING_S = 0.2, 8
+"""The longest search for a core that no neighbour shares: in one round of a case, and in all.
+A quick run has half as long in all."""
 
 HOPELESS = 5
 """A device is given up once every case of this many benchmarks in a row has broken its driver."""
@@ -93,7 +94,8 @@ class Execution:
         self._streaks: defaultdict[OpenDevice, set[str]] = defaultdict(set)
         self._lost_a_worker = False
         turns = settings.rounds * sum(case.device.record.backend == "cpu" for case in cases)
-        self._patience_s = min(PATIENCE_S, WAITING_S / max(turns, 1))
+        waiting_s = WAITING_S / 2 if settings.mode == "quick" else WAITING_S
+        self._patience_s = min(PATIENCE_S, waiting_s / max(turns, 1))
 
     def live(self) -> list[Case]:
         """A device's cases on as many CPUs follow one another, so that those CPUs stay awake.

@@ -28,15 +28,20 @@ class Guard:
 
     def slices(self, left_s: float) -> int:
         """How many more slices of warm-up are to show that the core is quiet."""
-        return int(min(QUIET_S - self._cores.quiet_s, left_s / 2) / SLICE_S)
+        wanted = int(min(QUIET_S - self._cores.quiet_s, left_s / 2) / SLICE_S)
+        return max(wanted, int(self._steady and left_s > 0))
 
     def limits(self, cpu: int, iterations: Sequence[int]) -> Array:
-        """The longest that each sample and its no-ops may take, in chains of adds; 0 for any."""
+        """The longest that each sample and its no-ops may take, in chains of adds; 0 for any.
+
+        The first may be slow on any core, as it fills the caches and wakes the matrix unit.
+        """
         limits = np.zeros((len(iterations), 2))
         if self.armed:
             limits[:, 1] = self._cores.limit(cpu)
             if self._steady and self._adds_s < math.inf:
-                limits[:, 0] = np.multiply(iterations, SLOWER * self._iteration_s / self._adds_s)
+                each = SLOWER * self._iteration_s / self._adds_s
+                limits[1:, 0] = np.multiply(iterations[1:], each)
         return limits
 
     def review(

@@ -80,15 +80,16 @@ def test_a_steady_kernel_is_judged_in_cycles_and_restarts_the_wait_for_quiet(cor
     guard = Guard(found, steady=True)
     guard.armed = True
 
-    def quiet_after(seconds, slowed=1):
-        spans = np.array([[seconds, slowed * WHOLE[0], slowed * WHOLE[1]]])
-        assert guard.review(0, [100], spans, guard.limits(0, [100])) == [0]
-        return found.quiet_s
+    def quiet_after(warm_up, sample, slowed=1):
+        spans = slowed * np.array([[warm_up, *WHOLE], [sample, *WHOLE]]) * [0.001, 1, 1]
+        assert guard.review(0, [100, 100], spans, guard.limits(0, [100, 100])) == [0, 0]
+        return round(found.quiet_s * 1000)
 
     assert guard.slices(left_s=1) == int(QUIET_S / SLICE_S)
-    assert [quiet_after(0.001), quiet_after(0.002, slowed=2)] == [0.001, 0.003]
-    assert guard.slices(left_s=1) == 0
-    assert quiet_after(0.002) == 0
+    assert [quiet_after(1, 1), quiet_after(1, 1, slowed=2)] == [2, 6]
+    assert quiet_after(3, 1) == 10  # A cold start is no disturbance,
+    assert guard.slices(left_s=1) == 1  # so one slice after it is always judged.
+    assert quiet_after(1, 2) == 0
 
 
 @pytest.mark.parametrize("movable", [True, False])
