@@ -31,7 +31,7 @@ cpu_row = functools.partial(Row, "cpu", target=0.97)
 
 def cache_sizes() -> list[int]:
     """The first CPU's L1, L2 and L3."""
-    return [cache.bytes for cache in read_topology().caches if 0 in cache.cpus][:3]
+    return [cache.bytes for cache in read_topology().caches_of(0)[:3]]
 
 
 def clpeak_array() -> int:

@@ -35,12 +35,11 @@ Scout = Callable[[Iterable[int], Callable[[int, Probe], bool]], int | None]
 class Cores:
     def __init__(self, target: Target) -> None:
         assert target.topology
-        caches = target.topology.caches
         usable = [cpu for cpu in target.topology.cpus if cpu.id in target.cpus]
         self._kinds = {cpu.id: cpu.kind for cpu in usable}
         groups = defaultdict(list)
         for cpu in usable:
-            own = [cache for cache in caches if cpu.id in cache.cpus]
+            own = target.topology.caches_of(cpu.id)
             last = own[-1].cpus if own else None
             groups[cpu.kind, cpu.node, last, "pinning" in target.features or cpu.id].append(cpu.id)
         self._alike = {cpu: group for group in groups.values() for cpu in group}

@@ -42,9 +42,13 @@ class Topology:
     measured: bool = True
     """False where the system hides which CPUs share a core, and the layout is assumed."""
 
+    def caches_of(self, cpu: int) -> list[Cache]:
+        """From the nearest to the last."""
+        return [cache for cache in self.caches if cpu in cache.cpus]
+
     def between(self, first: Cpu, other: Cpu) -> str:
         """The widest boundary that sets two CPUs apart."""
-        last_level = [cache.cpus for cache in self.caches if first.id in cache.cpus][-1:]
+        last_level = [cache.cpus for cache in self.caches_of(first.id)[-1:]]
         differences = {
             "sockets": other.package != first.package,
             "nodes": other.node != first.node,
