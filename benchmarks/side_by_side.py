@@ -23,6 +23,7 @@ from benchive.collector.lock import sole_collector
 from benchive.collector.machine import Machine, open_machine
 from benchive.collector.selection import Filter, select
 from benchive.collector.suites.declare import built_in
+from benchive.queries.members import grouped
 from benchive.schema.errors import BenchiveError, no_match
 from benchive.schema.plans import Plan
 from benchive.schema.records import Result
@@ -91,14 +92,11 @@ def compare(
         if args.json and args.json.exists() and not args.resume:
             raise BenchiveError(f"{args.json} exists. Add to it with --resume.")
         pairs = load_pairs(args.json) if args.json and args.json.exists() else []
-        for backend in dict.fromkeys(row.backend for row in chosen):
-            blocks = defaultdict(list)
-            for row in chosen:
-                if row.backend == backend:
-                    blocks[block(row)].append(row)
+        for backend, own in grouped(chosen, lambda row: row.backend).items():
+            blocks = list(grouped(own, block).values())
             drivers = opencl_drivers if backend == "opencl" else ()
             with sole_collector(print), open_machine([backend], (), drivers) as machine:
-                for _ in _take(machine, [*blocks.values()], peers[backend], pairs, args.pairs):
+                for _ in _take(machine, blocks, peers[backend], pairs, args.pairs):
                     if args.json:
                         dump_pairs(pairs, args.json)
     except (BenchiveError, OSError) as error:
