@@ -96,3 +96,13 @@ def test_the_sweep_shows_where_caches_end(tmp_path):
     archive.add(make_run(make_device(*results, kind="cpu", backend="cpu")))
     found = {row["level"]: row["to_bytes"] for row in query(archive, "cache-levels")}
     assert found == {"l1": 32 * KIB, "l2": MIB, "l3": 16 * MIB, "dram": 512 * MIB}
+
+
+def test_non_temporal_writes_warm_up_over_their_whole_array(plans):
+    listed = plans(machine(16, l3=300 * MIB), "memory.write", level="dram")
+    streaming = [plan.recipe for plan in listed if plan.variant["store"] == "nontemporal"]
+    others = {plan.recipe.warm_state for plan in listed if plan.variant["store"] == "plain"}
+    assert {len(recipe.launch.cpus) for recipe in streaming} == {1, 16}
+    for recipe in streaming:
+        assert recipe.warm_iterations * recipe.work >= recipe.bytes
+        assert recipe.warm_state not in others

@@ -122,8 +122,10 @@ class Stream:
         warm = min(3 * total, cached_bytes(self.target, self.cpus)) / recipe.work
         dirty = "a" in names and self.shape.store == "plain"
         state = f"one line in {len(names)} dirty" if dirty else "clean lines"
-        if names == "a" and not dirty:  # Non-temporal stores alone leave the caches as they were.
-            warm, state = 1, ""
+        if names == "a" and not dirty:
+            # Non-temporal stores alone turn no cache over. Their first pass is up to a tenth
+            # slower, as it meets lines that others left dirty and page tables that no cache holds.
+            warm, state = total / recipe.work, "array uncached"
         return replace(
             recipe,
             settings=settings,
