@@ -24,7 +24,7 @@ from benchive.schema.summary import MIN_ROUNDS, clock_wander
 SPREAD_S = 20
 """Noise follows wall-clock time, so rounds that are closer together give too narrow an interval."""
 
-PATIENCE_S, WAITING_S = 0.2, 8
+PATIENCE_S, WAITING_S = 0.2, 5
 """The longest search for a core that no neighbour shares: in one round of a case, and in all.
 A quick run has half as long in all."""
 
@@ -93,7 +93,8 @@ class Execution:
         """Whether those rounds lie far enough apart."""
         self._streaks: defaultdict[OpenDevice, set[str]] = defaultdict(set)
         self._lost_a_worker = False
-        turns = settings.rounds * sum(case.device.record.backend == "cpu" for case in cases)
+        recipes = filter(None, (case.plan.recipe for case in cases))
+        turns = settings.rounds * sum(recipe.launch.moves for recipe in recipes)
         waiting_s = WAITING_S / 2 if settings.mode == "quick" else WAITING_S
         self._patience_s = min(PATIENCE_S, waiting_s / max(turns, 1))
 
