@@ -127,7 +127,7 @@ def block(row: Row) -> str:
 ROWS = [row for threads in THREADS for row in (*arithmetic(threads), *bandwidth(threads))]
 
 if __name__ == "__main__":
-    parser = arguments(__doc__)
+    parser = arguments(__doc__, turns=5)
     parser.add_argument("--likwid", required=True, metavar="PATH", help="likwid-bench")
     parser.add_argument("--clpeak", required=True, metavar="PATH", help="clpeak 2")
     args = parser.parse_args()

@@ -1,16 +1,17 @@
 """Runs likwid-bench on the working sets and threads that Benchive used."""
 
 import contextlib
-import itertools
 import os
 import re
 import statistics
 import subprocess
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import BinaryIO
 
 import archspec.cpu
+import psutil
 from peer_table import Pair, Reading, Row
 from side_by_side import HUGE_PAGES, Blocks, run, worth_trying
 
@@ -44,21 +45,29 @@ def measure(
     """
     known = set(run([path, "-a"], _ENVIRONMENT).split())
     jobs = [
-        (row, kernel, ours)
-        for row in itertools.chain(*blocks)
-        if (ours := rehearsal.ours(row))
-        for kernel in worth_trying(_kernels(row, known), [row], pairs)
+        [
+            (row, kernel, ours)
+            for row in rows
+            if (ours := rehearsal.ours(row))
+            for kernel in worth_trying(_kernels(row, known), [row], pairs)
+        ]
+        for rows in blocks
     ]
     outputs = []
     with contextlib.ExitStack() as stack:
         held = [
-            (row, stack.enter_context(_held([path, "-t", kernel, *_load(row, ours)])))
-            for row, kernel, ours in jobs
+            [
+                stack.enter_context(_held([path, "-t", kernel, *_load(row, ours)]))
+                for row, kernel, ours in block
+            ]
+            for block in jobs
         ]
-        time.sleep(1.2 if held else 0)
-        for rows in blocks:
-            outputs += [pipe.read().decode().strip() for row, pipe in held if row in rows]
-            yield _readings(jobs, outputs) if rows is blocks[-1] else ()
+        while any(process.status() == psutil.STATUS_RUNNING for process, _ in chain(*held)):
+            time.sleep(0.1)
+        time.sleep(1.2 if any(held) else 0)
+        for block in held:
+            outputs += [pipe.read().decode().strip() for _, pipe in block]
+            yield _readings([*chain(*jobs)], outputs) if block is held[-1] else ()
 
 
 def _readings(
@@ -113,7 +122,7 @@ def _load(row: Row, ours: Reading) -> list[str]:
 
 
 @contextlib.contextmanager
-def _held(command: Sequence[str]) -> Iterator[BinaryIO]:
+def _held(command: Sequence[str]) -> Iterator[tuple[psutil.Process, BinaryIO]]:
     reader, writer = os.pipe()
     os.set_blocking(writer, False)
     os.write(writer, b"\n" * 2**20)
@@ -123,4 +132,4 @@ def _held(command: Sequence[str]) -> Iterator[BinaryIO]:
     )
     os.close(writer)
     with process, os.fdopen(reader, "rb") as pipe:
-        yield pipe
+        yield psutil.Process(process.pid), pipe

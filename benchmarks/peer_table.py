@@ -1,6 +1,7 @@
 """The rows of a comparison with peers, its readings, and the table that they make."""
 
 import dataclasses
+import functools
 import json
 import statistics
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from benchive.queries.members import grouped
 from benchive.schema.errors import BenchiveError
 from benchive.schema.plans import Plan
 from benchive.schema.records import Result
@@ -48,7 +50,7 @@ class Row:
     note: str = ""
     """How the two sides still differ."""
 
-    @property
+    @functools.cached_property
     def name(self) -> str:
         settings = (f"{key}={value}" for key, value in {**self.params, **self.variant}.items())
         return " ".join([self.backend, self.benchmark, *settings])
@@ -61,8 +63,13 @@ class Row:
         )
 
     def best(self, readings: Iterable[Reading]) -> Reading | None:
-        mine = [reading for reading in readings if reading.row == self.name]
-        return max(mine, key=_speed, default=None)
+        """The tool and setting whose turns have the best median, with that median."""
+        mine = grouped((r for r in readings if r.row == self.name), lambda r: (r.tool, r.label))
+        medians = (
+            dataclasses.replace(turns[0], value=statistics.median(r.value for r in turns))
+            for turns in mine.values()
+        )
+        return max(medians, key=_speed, default=None)
 
 
 @dataclass

@@ -1,7 +1,8 @@
 """Takes interleaved pairs of Benchive and its peers, and keeps every reading.
 
 A shared machine changes speed within seconds, so the tools take turns over short blocks of rows,
-with Benchive between its peers. Its side is what `collect --quick` runs. No pair is discarded.
+with Benchive between its peers. Its turn is what `collect --quick` runs. In a pair, each block goes
+round the tools `--turns` times, and a tool's figure is the median of its turns. None is discarded.
 """
 
 import argparse
@@ -39,11 +40,14 @@ rehearsal, which has the working sets and threads."""
 HUGE_PAGES = {"GLIBC_TUNABLES": "glibc.malloc.hugetlb=1"}
 
 
-def arguments(description: str | None) -> argparse.ArgumentParser:
+def arguments(description: str | None, turns: int = 1) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--pairs", type=int, default=5, help="pairs to take (default 5)")
+    parser.add_argument(
+        "--turns", type=int, default=turns, help=f"each tool's turns in a pair (default {turns})"
+    )
     parser.add_argument(
         "--only", action="append", metavar="GLOB", help="rows to take; '*' adds the slow ones"
     )
@@ -93,7 +97,7 @@ def compare(
             raise BenchiveError(f"{args.json} exists. Add to it with --resume.")
         pairs = load_pairs(args.json) if args.json and args.json.exists() else []
         for backend, own in grouped(chosen, lambda row: row.backend).items():
-            blocks = list(grouped(own, block).values())
+            blocks = [each for each in grouped(own, block).values() for _ in range(args.turns)]
             drivers = opencl_drivers if backend == "opencl" else ()
             with sole_collector(print), open_machine([backend], (), drivers) as machine:
                 for _ in _take(machine, blocks, peers[backend], pairs, args.pairs):
@@ -124,7 +128,8 @@ def _take(
     """Add to `pairs`, and yield after each."""
     if len(machine.devices) != 1:
         raise BenchiveError("There are several devices. Hide all but one from every tool.")
-    record, rows = machine.devices[0].record, [row for block in blocks for row in block]
+    record = machine.devices[0].record
+    rows = list({row.name: row for block in blocks for row in block}.values())
     plans = _plans(machine, rows)
 
     def ours(rows: Sequence[Row], settings: Settings) -> Iterable[Reading]:
