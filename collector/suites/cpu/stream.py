@@ -60,13 +60,15 @@ def _points(kernel: str, target: Target) -> list[Point]:
     listed += at("default", "l3", prefetch=NEAR)
     listed += at("full", "dram", prefetch=2048) + at("full", LEVELS, streams=[2, 4])
     if kernel in ("write", "copy", "triad") and widest(target) == "avx512":
-        # Stores of half a line can be a tenth faster: to L3, and on Zen also to DRAM.
-        listed += at(zen, "dram", isa="avx2") + at(zen, "dram", "nontemporal", isa="avx2")
+        # Stores of half a line can be a tenth faster: to L3, past the caches, and on Zen to DRAM.
+        listed += at(zen, "dram", isa="avx2") + at("default", "dram", "nontemporal", isa="avx2")
         listed += at("default" if kernel == "write" else "full", "l3", isa="avx2")
     if kernel == "read":
         listed += at("default", LEVELS[:2], streams=2)
     if kernel == "triad":
         listed += at("default", "l1", streams=2)
+    if kernel in ("copy", "triad"):
+        listed += at("default", "l2", prefetch=NEAR // 2)
     if kernel in ("read", "triad"):
         listed += at("default", LEVELS, cores=groups(target, "kind"))
         nodes = groups(target, "node")
