@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchive.collector.backends.cores import Cores
+from benchive.collector.backends.harness import PROBE_CYCLES
 from benchive.collector.inputs import Array
 
 SLICE_S = 0.0005
@@ -19,10 +20,13 @@ SLOWER = 1.12
 
 
 class Guard:
-    """For one case. A `steady` one stays within its core, so it always takes the same cycles."""
+    """For one case. A `steady` one stays within its core, so it always takes the same cycles.
 
-    def __init__(self, cores: Cores, steady: bool) -> None:
-        self._cores, self._steady = cores, steady
+    If the `cycles` of an iteration are known, it is held to them even if it never ran that fast.
+    """
+
+    def __init__(self, cores: Cores, steady: bool, cycles: float = math.inf) -> None:
+        self._cores, self._steady, self._known = cores, steady, cycles / PROBE_CYCLES
         self._iteration_s = self._adds_s = math.inf
         self.armed = False
 
@@ -40,7 +44,7 @@ class Guard:
         if self.armed:
             limits[:, 1] = self._cores.limit(cpu)
             if self._steady and self._adds_s < math.inf:
-                each = SLOWER * self._iteration_s / self._adds_s
+                each = SLOWER * min(self._iteration_s / self._adds_s, self._known)
                 limits[1:, 0] = np.multiply(iterations[1:], each)
         return limits
 

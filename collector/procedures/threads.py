@@ -1,5 +1,6 @@
 """CPU kernels on pinned threads, timed from the first thread's start to the last one's end."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -31,6 +32,7 @@ class Loop(Procedure[Cpu]):
     counted. With the setting `lockstep`, and for the checks, every thread does its whole share.
 
     The setting `steady` marks a kernel that stays within its core, and so within its best cycles.
+    With `cycles` it says what an iteration takes on an undisturbed core.
     """
 
     warms_core = True
@@ -39,7 +41,8 @@ class Loop(Procedure[Cpu]):
     def __init__(self, device: Cpu, recipe: Recipe) -> None:
         super().__init__(device, recipe)
         self._pacing: Pacing = "race" if len(self.cpus) > 1 else "equal"
-        self._guard = Guard(device.cores, steady=bool(recipe.settings.get("steady")))
+        steady, cycles = recipe.settings.get("steady"), recipe.settings.get("cycles", math.inf)
+        self._guard = Guard(device.cores, bool(steady), cycles)
         if recipe.settings.get("lockstep"):
             self._pacing = "lockstep"
         self._lengths = np.array([buffer.piece or buffer.count for buffer in recipe.buffers], "i8")

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchive.collector.backends.cores import EARNED_S, FEWEST, GRACE, Cores
+from benchive.collector.backends.harness import PROBE_CYCLES
 from benchive.collector.fingerprint.topology import Cache, Cpu, Topology
 from benchive.collector.procedures.guard import QUIET_S, SLICE_S, Guard
 from benchive.collector.procedures.threads import Loop
@@ -90,6 +91,17 @@ def test_a_steady_kernel_is_judged_in_cycles_and_restarts_the_wait_for_quiet(cor
     assert quiet_after(3, 1) == 10  # A cold start is no disturbance,
     assert guard.slices(left_s=1) == 1  # so one slice after it is always judged.
     assert quiet_after(1, 2) == 0
+
+
+@pytest.mark.parametrize(("cycles", "quiet"), [(64, False), (139, True), (math.inf, True)])
+def test_a_kernel_that_was_always_slow_is_held_to_its_known_cycles(cores, cycles, quiet):
+    found = cores()
+    guard = Guard(found, steady=True, cycles=cycles)
+    guard.armed = True
+    spans = np.array([[10_000 * 139 * WHOLE[0] / PROBE_CYCLES, *WHOLE]] * 2)
+    for _ in range(2):
+        guard.review(0, [10_000] * 2, spans, guard.limits(0, [10_000] * 2))
+    assert (found.quiet_s > 0) == quiet
 
 
 @pytest.mark.parametrize("movable", [True, False])
