@@ -33,6 +33,11 @@ class Ring(Loop):
         link = [0] * ((not intact) + self.recipe.settings["links"] * (len(iterations) > 1))
         return super().series([*link, *iterations])[len(link) :]
 
+    def reset_outputs(self) -> None:
+        """That rewinds the chase as linking does, so the ring that was timed is the one checked."""
+        super().reset_outputs()
+        self.memory()["position"].user = self
+
     def verify(self) -> None:
         ring = next(iter(self.memory().values()))
         if "huge_pages" in self.recipe.requires and not ring.huge:

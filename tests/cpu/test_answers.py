@@ -76,3 +76,14 @@ def test_a_ring_is_one_cycle_and_survives_other_cases(device, target, plans):
         small.run(1)
         visited.add(int(small.memory()["position"].handle[0]))
     assert visited == set(range(300))
+
+
+def test_the_ring_that_was_timed_is_the_one_checked(device, target, plans):
+    chase = bound(device, plans(target, "memory.latency", bytes=19_200, pages="small")[0].recipe)
+    chase.verify()
+    chase.run(77)
+    chase.verify()
+    ring = chase.memory()["ring"].handle.view("u8")
+    ring[0] = ring.ctypes.data + 64 * 5  # A short cut.
+    with pytest.raises(Invalid):
+        chase.verify()
