@@ -97,10 +97,10 @@ def compare(
             raise BenchiveError(f"{args.json} exists. Add to it with --resume.")
         pairs = load_pairs(args.json) if args.json and args.json.exists() else []
         for backend, own in grouped(chosen, lambda row: row.backend).items():
-            blocks = [each for each in grouped(own, block).values() for _ in range(args.turns)]
+            blocks = list(grouped(own, block).values())
             drivers = opencl_drivers if backend == "opencl" else ()
             with sole_collector(print), open_machine([backend], (), drivers) as machine:
-                for _ in _take(machine, blocks, peers[backend], pairs, args.pairs):
+                for _ in _take(machine, blocks, peers[backend], pairs, args.pairs, args.turns):
                     if args.json:
                         dump_pairs(pairs, args.json)
     except (BenchiveError, OSError) as error:
@@ -123,13 +123,18 @@ def _select(rows: Sequence[Row], globs: Sequence[str] | None) -> list[Row]:
 
 
 def _take(
-    machine: Machine, blocks: Blocks, peers: Mapping[str, Tool], pairs: list[Pair], count: int
+    machine: Machine,
+    blocks: Blocks,
+    peers: Mapping[str, Tool],
+    pairs: list[Pair],
+    count: int,
+    turns: int,
 ) -> Iterator[None]:
     """Add to `pairs`, and yield after each."""
     if len(machine.devices) != 1:
         raise BenchiveError("There are several devices. Hide all but one from every tool.")
-    record = machine.devices[0].record
-    rows = list({row.name: row for block in blocks for row in block}.values())
+    record, rows = machine.devices[0].record, [row for block in blocks for row in block]
+    schedule = [block for block in blocks for _ in range(turns)]
     plans = _plans(machine, rows)
 
     def ours(rows: Sequence[Row], settings: Settings) -> Iterable[Reading]:
@@ -148,8 +153,8 @@ def _take(
             record.backend, [row.name for row in rows], record.model or record.reported_name
         )
         pairs.append(pair)
-        turns = {name: tool(blocks, pairs, rehearsal) for name, tool in tools.items()}
-        for _, (name, turn) in itertools.product(blocks, turns.items()):
+        started = {name: tool(schedule, pairs, rehearsal) for name, tool in tools.items()}
+        for _, (name, turn) in itertools.product(schedule, started.items()):
             start = time.perf_counter()
             try:
                 pair.readings += next(turn, ())

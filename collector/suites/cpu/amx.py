@@ -87,7 +87,7 @@ def _tiles(target: Target, dtype: str, threads: int | str, isa: str, operands: s
         source=_source(tiles, instruction),
         buffers=(p, q, r, s, out),
         launch=Launch(cpus=cpus, movable=True),
-        # A product takes a cycle for each row. At times a Xeon holds its cores to half that.
+        # A product takes a cycle for each row. At times a Xeon takes twice as long.
         settings={"steady": True, "cycles": 4 * ROWS},
         requires=tiles.features,
         work=2 * out.count * depth,
