@@ -39,6 +39,12 @@ def _accumulates(isa: Isa) -> bool:
     return "neon" in isa.features
 
 
+def _adds_first(isa: Isa) -> bool:
+    """x86 has no vector multiply-add for integers, and an add straight after its slow multiply
+    waits in the scheduler. That costs Zen 5 an eighth of its rate, so a step is (x + q) × p."""
+    return bool(isa.bytes) and "x86_64" in isa.features
+
+
 def _step(ir: Writer, operation: str, dtype: str, x: str, p: str, q: str) -> str:
     addend = x if _accumulates(ir.isa) else q
     match operation:
@@ -50,6 +56,8 @@ def _step(ir: Writer, operation: str, dtype: str, x: str, p: str, q: str) -> str
             return ir.apply("fdiv", q, x)
         case "sqrt":
             return ir.function("sqrt", x)
+        case "mad" if _adds_first(ir.isa):
+            return ir.apply("mul", ir.apply("add", x, q), p)
         case "mad":
             return ir.apply("add", ir.apply("mul", x, p), addend)
     intrinsic, taken_as = _DOTS[dtype, ir.isa.bytes]
@@ -106,7 +114,7 @@ def _reference(
         "add": lambda: x + q,
         "divide": lambda: q / x,
         "sqrt": lambda: np.sqrt(x),
-        "mad": lambda: x * p + q,
+        "mad": lambda: (x + q) * p if _adds_first(isa) else x * p + q,
     }
     for _ in range(steps):
         x = updates[operation]()
