@@ -106,3 +106,11 @@ def test_non_temporal_writes_warm_up_over_their_whole_array(plans):
     for recipe in streaming:
         assert recipe.warm_iterations * recipe.work >= recipe.bytes
         assert recipe.warm_state not in others
+
+
+@pytest.mark.parametrize(
+    ("threads", "size", "passes"), [(1, 4 * MIB, 8), (1, 64 * MIB, 8), (16, 600 * MIB, 30)]
+)
+def test_a_sweep_has_time_to_fill_the_last_level(plans, threads, size, passes):
+    [plan] = plans(machine(16, l3=300 * MIB), "memory.sweep", bytes=size, threads=threads)
+    assert plan.recipe.warm_iterations * plan.recipe.work >= passes * size

@@ -1,6 +1,7 @@
 """Bandwidth at each level of memory, and over a sweep of sizes."""
 
 import functools
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -11,6 +12,7 @@ from benchive.collector.suites.cpu.placement import (
     LEVELS,
     MIB,
     cache_set,
+    cached_bytes,
     dram_set,
     groups,
     pinned,
@@ -120,7 +122,12 @@ def sweep(target: Target, bytes: int, threads: int | str, isa: str) -> Recipe:
     cpus = pinned(target, threads)
     stream, each = Stream(target, cpus, "read", isa), bytes // len(cpus)
     recipe = stream.resident(each) if each <= LARGEST_RESIDENT else stream.walking(bytes)
+    # A last level needs many passes to give a set the place of lines that other cases left dirty:
+    # 8 on Zen 5, and 30 on a Xeon for twice its L3. One thread is too slow for that many.
+    cached = cached_bytes(target, cpus)
     if len(cpus) == 1:
-        return replace(recipe, sample_s=min(recipe.sample_s, 0.001))
-    # Threads pass over a set quickly enough to let the last level learn which part of it to keep.
-    return replace(recipe, warm_iterations=max(4, round(8 * bytes / recipe.work)))
+        recipe = replace(recipe, sample_s=min(recipe.sample_s, 0.001))
+        warm = min(8 * bytes, max(cached, 512 * MIB))
+    else:
+        warm = min(32 * bytes, 64 * cached)
+    return replace(recipe, warm_iterations=math.ceil(warm / recipe.work))
