@@ -91,13 +91,16 @@ class Cpu(Device):
     def rest(self, resumes: bool = False) -> None:
         """Where an array lies decides which of its lines collide in a cache, by up to a third.
 
-        So each round gets other pages: the last round's are held until the next has its own.
+        So each round gets other pages: the last round's are held until the next has its own. A
+        run with few arrays holds earlier rounds' too, or two sets of pages would take turns.
         """
         if not resumes:
             self.team.dismiss()
         super().rest(resumes)
         moving = [k for k, memory in self._pool.items() if inputs.size(memory.buffer) in _CACHED]
-        self._retired = [self._pool.pop(key) for key in moving]
+        retired = [self._pool.pop(key) for key in moving] + self._retired
+        held = np.cumsum([max(inputs.size(memory.buffer), HUGE_PAGE) for memory in retired])
+        self._retired = retired[: max(len(moving), int(np.sum(held <= 32 * HUGE_PAGE)))]
 
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._sensors(self.cpus(recipe))

@@ -140,11 +140,11 @@ def test_a_walk_in_parts_meets_each_element_once_and_goes_on_where_it_ended(devi
 def test_cached_arrays_get_other_pages_each_round(device, target, plans):
     planned = plans(target, "memory.copy", level="l2", threads=1)[0].recipe
     procedure, places = Loop(device, planned), []
-    for _ in range(2):
+    for _ in range(6):
         procedure.verify()
         places.append({memory.handle.ctypes.data for memory in procedure.memory().values()})
         device.rest()
-    assert places[0].isdisjoint(places[1])
+    assert len(set().union(*places)) == sum(map(len, places))
 
 
 def test_code_that_is_left_in_a_cycle_is_freed_without_a_crash():
