@@ -27,6 +27,9 @@ HUGE_PAGE = 2 << 20
 _CACHED = range(8 << 10, (16 << 20) + 1)
 """The sizes of arrays that may fill a good part of some cache."""
 
+_RETIRED_BYTES = 32 * HUGE_PAGE
+"""The arrays of rounds before the last are held only while all that is held fits in this."""
+
 _NOTHING = Source("numba", "def run(iterations): pass", options=("signature=i64",))
 
 
@@ -100,7 +103,7 @@ class Cpu(Device):
         moving = [k for k, memory in self._pool.items() if inputs.size(memory.buffer) in _CACHED]
         retired = [self._pool.pop(key) for key in moving] + self._retired
         held = np.cumsum([max(inputs.size(memory.buffer), HUGE_PAGE) for memory in retired])
-        self._retired = retired[: max(len(moving), int(np.sum(held <= 32 * HUGE_PAGE)))]
+        self._retired = retired[: max(len(moving), int(np.sum(held <= _RETIRED_BYTES)))]
 
     def sensors(self, recipe: Recipe) -> Sensors:
         return self._sensors(self.cpus(recipe))

@@ -119,7 +119,7 @@ class Stream:
                 recipe, scalars=scalars, work=recipe.work // parts, check_iterations=parts
             )
         # Until the caches have turned over, stores are not yet paying for their write-backs.
-        warm = min(3 * total, cached_bytes(self.target, self.cpus)) / recipe.work
+        warm = cached_bytes(self.target, self.cpus) / recipe.work
         dirty = "a" in names and self.shape.store == "plain"
         state = f"one line in {len(names)} dirty" if dirty else "clean lines"
         if names == "a" and not dirty:
